@@ -1,0 +1,4 @@
+package process
+
+// Go turns Windows Error Reporting off unless GOTRACEBACK=wer asks for it.
+func forbidCoreDumps() {}

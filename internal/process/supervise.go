@@ -1,0 +1,70 @@
+package process
+
+import (
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"helm-secrets-diff/internal/exit"
+)
+
+const watchInterval = 10 * time.Millisecond
+
+var interceptor atomic.Pointer[chan os.Signal]
+
+// Intercept delivers signals to the caller instead of ending the run, until
+// release is called. It is for work that must tidy up or pass them on.
+func Intercept() (signals <-chan os.Signal, release func()) {
+	ch := make(chan os.Signal, 8)
+	interceptor.Store(&ch)
+	return ch, func() { interceptor.Store(nil) }
+}
+
+// Supervise runs work until it ends, a signal arrives, memory runs out or,
+// when tied is set, the parent process dies. It does not wait for abandoned
+// work: a template cannot be cancelled, so the caller must exit.
+func Supervise(tied bool, work func() (changed bool, err error)) exit.Outcome {
+	budget, err := memoryBudget()
+	if err != nil {
+		return exit.Outcome{Err: err}
+	}
+	signals := make(chan os.Signal, 8)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGHUP} {
+		// What nohup ignored stays ignored, for the real Helm too.
+		if s != syscall.SIGHUP || !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+	parent := os.Getppid()
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+
+	task := Start(work)
+	for {
+		var received os.Signal
+		select {
+		case <-task.Done():
+			changed, err := task.Wait()
+			return exit.Outcome{Changed: changed, Err: err}
+		case received = <-signals:
+		case <-ticker.C:
+			if err := checkMemory(budget); err != nil {
+				return exit.Outcome{Err: err}
+			}
+			if !tied || os.Getppid() == parent {
+				continue
+			}
+			tied, received = false, syscall.SIGTERM
+		}
+		ch := interceptor.Load()
+		if ch == nil {
+			return exit.Outcome{Err: exit.Signalled{Signal: received}}
+		}
+		select {
+		case *ch <- received:
+		default:
+		}
+	}
+}
