@@ -1,0 +1,197 @@
+package sopsfile
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/keyservice"
+	"golang.org/x/term"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/process"
+)
+
+// Keys finds data keys the way the sops command does, from its variables and
+// key locations. It asks for each data key once.
+type Keys struct {
+	// Timeout bounds each request to a key service.
+	Timeout time.Duration
+
+	imported identities
+	answers  sync.Map // of encrypted data key to func() ([]byte, error)
+}
+
+// attempts is a key service for one file. It records why each key failed.
+type attempts struct {
+	ctx      context.Context
+	keys     *Keys
+	services []keyservice.KeyServiceClient
+	failures []string
+}
+
+func (k *Keys) begin(ctx context.Context) (*attempts, error) {
+	a := &attempts{ctx: ctx, keys: k}
+	if os.Getenv("SOPS_ENABLE_LOCAL_KEYSERVICE") != "false" {
+		a.services = append(a.services, keyservice.NewLocalClient())
+	}
+	for _, address := range listVariable("SOPS_KEYSERVICE") {
+		conn, err := grpc.NewClient(strings.TrimPrefix(address, "tcp://"), grpc.WithTransportCredentials(insecure.NewCredentials()))
+		if err != nil {
+			return nil, exit.Usage.Errorf("SOPS_KEYSERVICE: %w", err).Try("give tcp://HOST:PORT or unix:///PATH")
+		}
+		a.services = append(a.services, keyservice.NewKeyServiceClient(conn))
+	}
+	return a, nil
+}
+
+func listVariable(name string) []string {
+	return strings.FieldsFunc(os.Getenv(name), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+func (k *Keys) dataKey(ctx context.Context, f *File) ([]byte, error) {
+	a, err := k.begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	order := listVariable("SOPS_DECRYPTION_ORDER")
+	if len(order) == 0 {
+		order = sops.DefaultDecryptionOrder
+	}
+	metadata := f.tree.Metadata
+	dataKey, err := metadata.GetDataKeyWithKeyServices([]keyservice.KeyServiceClient{a}, order)
+	if err == nil {
+		return dataKey, nil
+	}
+	problem := "no key opens it"
+	if groups := len(metadata.KeyGroups); groups > 1 {
+		problem = fmt.Sprintf("it needs a key from %d of its %d key groups", metadata.ShamirThreshold, groups)
+	}
+	return nil, exit.Values.Errorf("cannot decrypt %s: %s%s", f.name, problem, a.report()).
+		Try("make one of these keys available; for age, set SOPS_AGE_KEY_FILE")
+}
+
+func (a *attempts) report() string {
+	var b strings.Builder
+	for _, failure := range a.failures {
+		b.WriteString("\n  " + failure)
+	}
+	return b.String()
+}
+
+// Decrypt implements keyservice.KeyServiceClient.
+func (a *attempts) Decrypt(_ context.Context, request *keyservice.DecryptRequest, _ ...grpc.CallOption) (*keyservice.DecryptResponse, error) {
+	answer, _ := a.keys.answers.LoadOrStore(string(request.Ciphertext), sync.OnceValues(func() ([]byte, error) {
+		if dataKey := a.keys.imported.open(request); dataKey != nil {
+			return dataKey, nil
+		}
+		return a.ask(request.Key, func(ctx context.Context, service keyservice.KeyServiceClient) ([]byte, error) {
+			response, err := service.Decrypt(ctx, request)
+			return response.GetPlaintext(), err
+		})
+	}))
+	dataKey, err := answer.(func() ([]byte, error))()
+	if err != nil {
+		a.failures = append(a.failures, describeKey(request.Key)+": "+err.Error())
+		return nil, err
+	}
+	return &keyservice.DecryptResponse{Plaintext: dataKey}, nil
+}
+
+// Encrypt implements keyservice.KeyServiceClient.
+func (a *attempts) Encrypt(_ context.Context, request *keyservice.EncryptRequest, _ ...grpc.CallOption) (*keyservice.EncryptResponse, error) {
+	sealed, err := a.ask(request.Key, func(ctx context.Context, service keyservice.KeyServiceClient) ([]byte, error) {
+		response, err := service.Encrypt(ctx, request)
+		return response.GetCiphertext(), err
+	})
+	if err != nil {
+		a.failures = append(a.failures, describeKey(request.Key)+": "+err.Error())
+		return nil, err
+	}
+	return &keyservice.EncryptResponse{Ciphertext: sealed}, nil
+}
+
+type request func(context.Context, keyservice.KeyServiceClient) ([]byte, error)
+
+// ask tries each service in turn.
+func (a *attempts) ask(key *keyservice.Key, send request) ([]byte, error) {
+	var causes []string
+	for _, service := range a.services {
+		_, local := service.(keyservice.LocalClient)
+		answer, err := a.askOne(service, local && mayPrompt(key), send)
+		switch {
+		case err == nil:
+			return answer, nil
+		case !local:
+			causes = append(causes, "SOPS_KEYSERVICE: "+oneLine(err))
+		case key.GetAgeKey() != nil:
+			// age's own errors can quote a malformed key file.
+			causes = append(causes, "no matching identity; looked in "+a.keys.imported.ageLocations())
+		case key.GetPgpKey() != nil:
+			causes = append(causes, "no usable secret key; looked in "+gnupgHome()+": "+oneLine(err))
+		default:
+			causes = append(causes, oneLine(err))
+		}
+	}
+	return nil, fmt.Errorf("%s", strings.Join(slices.Compact(causes), "; "))
+}
+
+// askOne abandons a request that takes too long: sops' local service ignores
+// its context.
+func (a *attempts) askOne(service keyservice.KeyServiceClient, patient bool, send request) ([]byte, error) {
+	ctx := a.ctx
+	if !patient && a.keys.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, a.keys.Timeout)
+		defer cancel()
+	}
+	task := process.Start(func() ([]byte, error) { return send(ctx, service) })
+	select {
+	case <-task.Done():
+		if ctx.Err() == nil {
+			return task.Wait()
+		}
+	case <-ctx.Done():
+	}
+	return nil, fmt.Errorf("timed out after %s", a.keys.Timeout)
+}
+
+// mayPrompt reports whether a person may be typing a passphrase or touching a token.
+func mayPrompt(key *keyservice.Key) bool {
+	return (key.GetAgeKey() != nil || key.GetPgpKey() != nil) && term.IsTerminal(int(os.Stdin.Fd()))
+}
+
+func describeKey(key *keyservice.Key) string {
+	switch {
+	case key.GetAgeKey() != nil:
+		return "age " + key.GetAgeKey().GetRecipient()
+	case key.GetPgpKey() != nil:
+		return "PGP " + key.GetPgpKey().GetFingerprint()
+	case key.GetKmsKey() != nil:
+		return "AWS KMS " + key.GetKmsKey().GetArn()
+	case key.GetGcpKmsKey() != nil:
+		return "GCP KMS " + key.GetGcpKmsKey().GetResourceId()
+	case key.GetAzureKeyvaultKey() != nil:
+		return "Azure Key Vault " + key.GetAzureKeyvaultKey().GetVaultUrl()
+	case key.GetVaultKey() != nil:
+		return "Vault " + key.GetVaultKey().GetVaultAddress() + " key " + key.GetVaultKey().GetKeyName()
+	default:
+		return key.String()
+	}
+}
+
+func oneLine(err error) string {
+	const longest = 400
+	line := strings.Join(strings.Fields(err.Error()), " ")
+	if len(line) > longest {
+		return strings.ToValidUTF8(line[:longest], "") + "..."
+	}
+	return line
+}

@@ -1,0 +1,159 @@
+// Package sopsfile recognises, decrypts and encrypts SOPS files in memory. It
+// is the only importer of sops, whose errors quote plaintext and digests of
+// it; none of them leaves this package.
+package sopsfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/cmd/sops/common"
+	"github.com/getsops/sops/v3/cmd/sops/formats"
+	"github.com/getsops/sops/v3/config"
+	"go.yaml.in/yaml/v3"
+
+	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/text"
+)
+
+const cipherPrefix = "ENC[AES256_GCM,"
+
+var (
+	ciphertext = regexp.MustCompile(`^ENC\[AES256_GCM,data:\S*,iv:\S+,tag:\S+,type:\w+\]$`)
+	dotenvMAC  = regexp.MustCompile(`(?m)^sops_mac=`)
+	iniSection = regexp.MustCompile(`(?m)^\[sops\]\s*$`)
+	flatValue  = regexp.MustCompile(`(?m)^[\w.-]+\s*=\s*ENC\[AES256_GCM,data:`)
+)
+
+// File is an encrypted file.
+type File struct {
+	name   string
+	format formats.Format
+	tree   sops.Tree
+}
+
+// Recognise tells a SOPS file by its content: helmfile passes files without
+// their extension. It returns nil for a plain file, and an error for one that
+// holds ciphertext but cannot be decrypted as it stands.
+func Recognise(name string, data []byte) (*File, error) {
+	if !bytes.Contains(text.Decode(data), []byte(cipherPrefix)) {
+		return nil, nil
+	}
+	data = text.Clean(data)
+	if err := text.CheckConflict(data); err != nil {
+		return nil, exit.Values.Errorf("%s: %w", name, err).
+			Try("take one side of the conflict whole, then redo the other's change with 'helm secrets-diff edit'")
+	}
+	format, encrypted, err := detect(data)
+	if err != nil {
+		return nil, exit.Values.Errorf("%s: %w", name, err).Try("restore the file as sops wrote it, with its sops block")
+	}
+	if !encrypted {
+		return nil, nil
+	}
+	loaded, err := store(format, config.NewStoresConfig()).LoadEncryptedFile(data)
+	if err != nil || len(loaded.Branches) == 0 {
+		return nil, exit.Values.Errorf("%s: its sops metadata is damaged, or a key is repeated", name).
+			Try("restore the file as sops wrote it")
+	}
+	// sops stores a file of unknown extension as JSON with one key.
+	if format == formats.Json && !strings.HasSuffix(name, ".json") && isWrapper(loaded.Branches[0]) {
+		format = formats.Binary
+	}
+	return &File{name: name, format: format, tree: loaded}, nil
+}
+
+var errNoMetadata = errors.New("it holds ENC[...] values but no sops metadata, so it cannot be decrypted")
+
+func detect(data []byte) (format formats.Format, encrypted bool, err error) {
+	switch {
+	case dotenvMAC.Match(data):
+		return formats.Dotenv, true, nil
+	case iniSection.Match(data):
+		return formats.Ini, true, nil
+	case flatValue.Match(data):
+		return 0, false, errNoMetadata
+	}
+	documents, err := text.Documents(data)
+	if err != nil {
+		return 0, false, err
+	}
+	for i, document := range documents {
+		if len(document.Content) == 1 && hasMetadata(document.Content[0]) {
+			if i > 0 {
+				return 0, false, errors.New("a plain document precedes the encrypted one")
+			}
+			if json.Valid(data) {
+				return formats.Json, true, nil
+			}
+			return formats.Yaml, true, nil
+		}
+		if hasOrphanedCiphertext(document) {
+			return 0, false, errNoMetadata
+		}
+	}
+	return 0, false, nil
+}
+
+// hasMetadata wants a MAC, since a chart may have a "sops" value of its own.
+func hasMetadata(node *yaml.Node) bool {
+	mac := entry(entry(node, "sops"), "mac")
+	return mac != nil && strings.HasPrefix(mac.Value, cipherPrefix)
+}
+
+// hasOrphanedCiphertext passes over a SOPS document nested in plain values,
+// which an operator in the cluster decrypts.
+func hasOrphanedCiphertext(node *yaml.Node) bool {
+	if hasMetadata(node) {
+		return false
+	}
+	for _, child := range node.Content {
+		if hasOrphanedCiphertext(child) {
+			return true
+		}
+	}
+	return ciphertext.MatchString(node.Value)
+}
+
+func entry(node *yaml.Node, key string) *yaml.Node {
+	if node == nil || node.Kind != yaml.MappingNode {
+		return nil
+	}
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		if node.Content[i].Value == key {
+			return node.Content[i+1]
+		}
+	}
+	return nil
+}
+
+func isWrapper(branch sops.TreeBranch) bool {
+	if len(branch) != 1 || branch[0].Key != "data" {
+		return false
+	}
+	value, ok := branch[0].Value.(string)
+	return ok && (value == "" || strings.HasSuffix(value, ",type:str]") || strings.HasSuffix(value, ",type:bytes]"))
+}
+
+func store(format formats.Format, settings *config.StoresConfig) sops.Store {
+	return common.StoreForFormat(format, settings)
+}
+
+// Wrapped reports whether sops encrypted the file as one blob, keys and all.
+func (f *File) Wrapped() bool { return f.format == formats.Binary }
+
+// Flat reports whether the file is dotenv or INI, which Helm cannot read as values.
+func (f *File) Flat() bool { return f.format == formats.Dotenv || f.format == formats.Ini }
+
+// Paths lists the encrypted leaves. It needs no key.
+func (f *File) Paths() []string {
+	var paths []string
+	for _, leaf := range encryptedLeaves(f.tree.Branches, f.tree.Branches) {
+		paths = append(paths, leaf.Path)
+	}
+	return paths
+}

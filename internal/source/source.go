@@ -1,0 +1,224 @@
+// Package source turns a -f or --set-file argument into plaintext. The diff,
+// the wrapper and the getter all read through it, so that the values that are
+// compared are the values that get deployed.
+package source
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"sync"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/files"
+	"helm-secrets-diff/internal/sopsfile"
+	"helm-secrets-diff/internal/text"
+)
+
+// Use says how Helm will take a file.
+type Use int
+
+const (
+	// AsValues is -f: the file is parsed.
+	AsValues Use = iota
+	// AsText is --set-file: the file's bytes are the value.
+	AsText
+)
+
+// Reader reads and decrypts files. It is safe for concurrent use.
+type Reader struct {
+	Stdin io.Reader
+	// Fetch gets a URL. A missing document is fs.ErrNotExist.
+	Fetch func(url string) ([]byte, error)
+	// ClusterSecret returns one key of a Kubernetes Secret.
+	ClusterSecret func(ctx context.Context, namespace, name, key string) ([]byte, error)
+	// Timeout bounds each request for a data key.
+	Timeout time.Duration
+	// Lenient accepts helm-secrets' prefixes and variables on a bare path.
+	Lenient bool
+	// SchemeOnly refuses an encrypted file that is not named through
+	// secrets://, for callers whose next step is a plain 'helm upgrade'.
+	SchemeOnly bool
+
+	readStdin sync.Mutex
+	loadKeys  sync.Once
+	keys      *sopsfile.Keys
+	keysErr   error
+}
+
+// File is what Helm should see of an argument.
+type File struct {
+	// Name is fit to print.
+	Name string
+	Data []byte
+	// Sealed and Plain are nil unless the file was encrypted.
+	Sealed *sopsfile.File
+	Plain  *sopsfile.Plain
+	// Verbatim is set when Helm, given the same argument, would read Data.
+	Verbatim bool
+}
+
+// Read returns the plaintext behind argument.
+func (r *Reader) Read(ctx context.Context, argument string, use Use) (*File, error) {
+	ref, err := parse(argument, r.Lenient)
+	if err != nil {
+		return nil, err
+	}
+	if ref.key != "" {
+		if err := checkKey(ref); err != nil {
+			return nil, err
+		}
+	}
+	file := &File{Name: text.WithoutCredentials(ref.location)}
+	if ref.stdin() {
+		file.Name = "standard input"
+	}
+	raw, err := r.fetch(ref)
+	if ref.optional && errors.Is(err, fs.ErrNotExist) {
+		return file, nil
+	}
+	if _, explained := errors.AsType[*exit.Error](err); explained {
+		return nil, err
+	} else if err != nil {
+		return nil, exit.Values.Errorf("cannot read %s: %w", file.Name, err).Try("check the path, which is relative to the working directory, or the URL")
+	}
+	file.Data = raw
+	if file.Sealed, err = sopsfile.Recognise(file.Name, raw); err != nil {
+		return nil, err
+	}
+	if file.Sealed != nil {
+		if err := r.decrypt(ctx, ref, file, use); err != nil {
+			return nil, err
+		}
+	}
+	// The getter is not told the use, so whatever looks like values is treated as such.
+	if ref.scheme == "" && use == AsValues || ref.scheme != "" && isReencodedMap(file.Data) {
+		file.Data = text.Decode(file.Data)
+	}
+	if use == AsValues {
+		if err := checkValues(file); err != nil {
+			return nil, err
+		}
+	}
+	file.Verbatim = ref.location == argument && isRegular(argument) && bytes.Equal(raw, file.Data)
+	return file, nil
+}
+
+func checkKey(ref reference) error {
+	if err := checkImport(ref.scheme); err != nil {
+		return err
+	}
+	if ref.scheme == "secrets+age-import" || ref.scheme == "secrets+gpg-import" {
+		return checkKeyLocation(ref.key)
+	}
+	return nil
+}
+
+func (r *Reader) fetch(ref reference) ([]byte, error) {
+	switch {
+	case ref.stdin():
+		r.readStdin.Lock()
+		defer r.readStdin.Unlock()
+		return files.ReadAll(r.Stdin)
+	case ref.remote():
+		url, err := expandURL(ref.location)
+		if err != nil {
+			return nil, err
+		}
+		data, err := r.Fetch(url)
+		switch {
+		case err != nil && url != ref.location && !errors.Is(err, fs.ErrNotExist):
+			// The cause quotes the URL, with whatever the variables hold.
+			return nil, errors.New("the download failed")
+		case len(data) > files.MaxSize:
+			return nil, files.ErrTooLarge
+		}
+		return data, err
+	}
+	if err := checkPath(ref.location); err != nil {
+		return nil, err
+	}
+	return files.Read(ref.location)
+}
+
+var variable = regexp.MustCompile(`\$\{\w+\}`)
+
+func expandURL(url string) (string, error) {
+	if os.Getenv("HELM_SECRETS_URL_VARIABLE_EXPANSION") != "true" {
+		return url, nil
+	}
+	var err error
+	url = variable.ReplaceAllStringFunc(url, func(use string) string {
+		value, set := os.LookupEnv(use[2 : len(use)-1])
+		if !set {
+			err = errors.New(use + " is not set")
+		}
+		return value
+	})
+	return url, err
+}
+
+func (r *Reader) decrypt(ctx context.Context, ref reference, file *File, use Use) error {
+	if r.SchemeOnly && ref.scheme == "" {
+		return exit.Usage.Errorf("%s is encrypted, and the plain 'helm upgrade' that follows 'helm diff' would deploy its ciphertext", file.Name).
+			Try("in helmfile, list it under secrets: or set HELMFILE_HELM_BINARY to the plugin's bin/helm-sops; " +
+				"elsewhere, write secrets://FILE or run 'helm secrets diff'")
+	}
+	if use == AsValues && file.Sealed.Flat() {
+		return exit.Values.Errorf("%s is a dotenv or INI file, which Helm cannot read as values", file.Name).Try("pass it with --set-file")
+	}
+	keys, err := r.keysFor(ctx, ref)
+	if err != nil {
+		return err
+	}
+	if file.Plain, err = file.Sealed.Decrypt(ctx, keys); err != nil {
+		return err
+	}
+	file.Data = file.Plain.Text
+	if file.Sealed.Wrapped() && use == AsValues {
+		if inner, err := sopsfile.Recognise(file.Name, file.Data); inner != nil || err != nil {
+			return exit.Values.Errorf("%s is encrypted twice", file.Name).Try("remove the outer layer with 'helm secrets-diff decrypt -i'")
+		}
+	}
+	return nil
+}
+
+func checkValues(file *File) error {
+	if err := text.CheckConflict(file.Data); err != nil {
+		return exit.Values.Errorf("%s: %w", file.Name, err).Try("resolve the conflict")
+	}
+	if err := text.CheckAliases(file.Data); err != nil {
+		return exit.Values.Errorf("%s: %w", file.Name, err).Try("write the values with fewer aliases")
+	}
+	if file.Sealed != nil && file.Sealed.Wrapped() && !isMap(file.Data) {
+		// Helm's own complaint could quote the plaintext.
+		return exit.Values.Errorf("%s was encrypted as one blob, and its content is not a YAML map", file.Name).
+			Try("correct it with 'helm secrets-diff edit'; a JSON file whose only key is \"data\" must be named *.json")
+	}
+	return nil
+}
+
+func isMap(data []byte) bool {
+	documents, err := text.Documents(data)
+	if err != nil {
+		return false
+	}
+	return len(documents) == 0 || documents[0].Content[0].Kind == yaml.MappingNode || documents[0].Content[0].Tag == "!!null"
+}
+
+func isReencodedMap(data []byte) bool {
+	decoded := text.Decode(data)
+	return len(decoded) != len(data) && isMap(decoded)
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && path != "/dev/stdin"
+}

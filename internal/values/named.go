@@ -1,0 +1,99 @@
+package values
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/files"
+	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/sopsfile"
+	"helm-secrets-diff/internal/source"
+)
+
+// Named is a SOPS file that is not merged: it only says what is secret.
+type Named struct {
+	Name string
+	// Paths are readable without a key.
+	Paths []string
+	// Secrets is empty when Locked is set.
+	Secrets []Secret
+	// Locked is set when the file could not be decrypted.
+	Locked bool
+}
+
+// Glob expands --mask-from patterns to the SOPS files that they match. A
+// pattern that matches none is an error, as it would silently mask nothing.
+func Glob(patterns []string) ([]string, error) {
+	var paths []string
+	for _, pattern := range patterns {
+		matches, err := filepath.Glob(pattern)
+		if err != nil {
+			return nil, exit.Usage.Errorf("--mask-from %s: %w", pattern, err)
+		}
+		before := len(paths)
+		for _, path := range matches {
+			sealed, err := recognise(path)
+			if _, damaged := errors.AsType[*exit.Error](err); damaged {
+				return nil, err
+			}
+			if sealed != nil {
+				paths = append(paths, path)
+			}
+		}
+		if len(paths) == before {
+			return nil, exit.Values.Errorf("--mask-from %s matches no SOPS file", pattern).
+				Try("check the pattern; under helmfile it is relative to the helmfile's directory")
+		}
+	}
+	return paths, nil
+}
+
+func recognise(path string) (*sopsfile.File, error) {
+	data, err := files.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return sopsfile.Recognise(path, data)
+}
+
+// ReadNamed learns what it can of each file.
+func ReadNamed(ctx context.Context, paths []string, syntax Syntax, reader *source.Reader) ([]Named, error) {
+	keys, err := reader.Keys()
+	if err != nil {
+		return nil, err
+	}
+	return process.Map(paths, parallelReads, func(path string) (Named, error) {
+		return readNamed(ctx, path, syntax, keys), nil
+	})
+}
+
+func readNamed(ctx context.Context, path string, syntax Syntax, keys *sopsfile.Keys) Named {
+	named := Named{Name: path, Locked: true}
+	sealed, err := recognise(path)
+	if err != nil || sealed == nil {
+		return named
+	}
+	if !sealed.Wrapped() {
+		named.Paths = sealed.Paths()
+	}
+	plain, err := sealed.Decrypt(ctx, keys)
+	if err != nil {
+		return named
+	}
+	named.Locked = false
+	if layer, err := parse(&source.File{Data: plain.Text, Sealed: sealed, Plain: plain}, syntax); err == nil {
+		named.Secrets = layer.Secrets
+	} else {
+		for _, leaf := range plain.Leaves {
+			named.Secrets = append(named.Secrets, Secret(leaf))
+		}
+	}
+	if sealed.Wrapped() {
+		for _, secret := range named.Secrets {
+			named.Paths = append(named.Paths, secret.Path)
+		}
+	}
+	return named
+}

@@ -1,0 +1,155 @@
+// Package values merges -f and the --set flags in Helm's order, and remembers
+// which leaves were encrypted.
+package values
+
+import (
+	"context"
+	"regexp"
+
+	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/source"
+	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/tree"
+)
+
+// parallelReads hides the latency of key services.
+const parallelReads = 8
+
+// Options are Helm's values flags.
+type Options struct {
+	Files   []string // -f
+	JSON    []string // --set-json
+	Set     []string // --set
+	String  []string // --set-string
+	File    []string // --set-file
+	Literal []string // --set-literal
+}
+
+// Setter applies one --set flag.
+type Setter func(assignment string, into map[string]any) error
+
+// Syntax is how one major version of Helm parses values.
+type Syntax struct {
+	Parse                      func(data []byte) (map[string]any, error)
+	JSON, Set, String, Literal Setter
+	File                       func(assignment string, into map[string]any, read func(path []rune) (any, error)) error
+}
+
+// Secret is a value that was encrypted. A later file or flag may have
+// replaced it at Path.
+type Secret struct {
+	Path string
+	Text string
+}
+
+// Values are what the user supplied.
+type Values struct {
+	Map     map[string]any
+	Secrets []Secret
+}
+
+// Merge reads, decrypts and merges the values.
+func Merge(ctx context.Context, options Options, syntax Syntax, reader *source.Reader) (*Values, error) {
+	layers, err := process.Map(options.Files, parallelReads, func(argument string) (*Values, error) {
+		file, err := reader.Read(ctx, argument, source.AsValues)
+		if err != nil {
+			return nil, err
+		}
+		return parse(file, syntax)
+	})
+	if err != nil {
+		return nil, err
+	}
+	merged := &Values{Map: map[string]any{}}
+	for _, layer := range layers {
+		merged.Map = tree.Merge(merged.Map, layer.Map)
+		merged.Secrets = append(merged.Secrets, layer.Secrets...)
+	}
+	setFile := func(assignment string, _ map[string]any) error {
+		return merged.setFile(ctx, assignment, syntax, reader)
+	}
+	for _, flag := range []struct {
+		name        string
+		assignments []string
+		set         Setter
+	}{
+		{"--set-json", options.JSON, syntax.JSON},
+		{"--set", options.Set, syntax.Set},
+		{"--set-string", options.String, syntax.String},
+		{"--set-file", options.File, setFile},
+		{"--set-literal", options.Literal, syntax.Literal},
+	} {
+		for _, assignment := range flag.assignments {
+			if err := flag.set(assignment, merged.Map); err != nil {
+				return nil, setError(flag.name, assignment, err)
+			}
+		}
+	}
+	if tree.Depth(merged.Map) > text.MaxDepth {
+		return nil, exit.Values.Errorf("the values are %w", text.ErrTooDeep).Try("flatten them")
+	}
+	return merged, nil
+}
+
+func parse(file *source.File, syntax Syntax) (*Values, error) {
+	parsed, err := syntax.Parse(file.Data)
+	if err != nil {
+		return nil, exit.Values.Errorf("%s: %w", file.Name, text.SyntaxError(err)).Try("correct the file")
+	}
+	layer := &Values{Map: parsed}
+	if file.Plain == nil {
+		return layer, nil
+	}
+	leaves := tree.Leaves(parsed)
+	if file.Sealed.Wrapped() {
+		for path, leaf := range leaves {
+			layer.Secrets = append(layer.Secrets, Secret{path, tree.Text(leaf)})
+		}
+		return layer, nil
+	}
+	for _, leaf := range file.Plain.Leaves {
+		layer.Secrets = append(layer.Secrets, Secret{leaf.Path, leaf.Text})
+		// Helm's parser may spell a date or a large number differently.
+		if seen := tree.Text(leaves[leaf.Path]); seen != leaf.Text && seen != "" {
+			layer.Secrets = append(layer.Secrets, Secret{leaf.Path, seen})
+		}
+	}
+	return layer, nil
+}
+
+// setFile lets Helm's parser place each file, then finds where they went.
+func (v *Values) setFile(ctx context.Context, assignment string, syntax Syntax, reader *source.Reader) error {
+	err := syntax.File(assignment, v.Map, func(argument []rune) (any, error) {
+		return reader.Read(ctx, string(argument), source.AsText)
+	})
+	if err != nil {
+		return err
+	}
+	v.Map = tree.Replace(v.Map, func(path string, leaf any) (any, bool) {
+		file, ok := leaf.(*source.File)
+		if !ok {
+			return leaf, true
+		}
+		if file.Plain != nil {
+			v.Secrets = append(v.Secrets, Secret{path, string(file.Data)})
+			for _, inner := range file.Plain.Leaves {
+				v.Secrets = append(v.Secrets, Secret{path, inner.Text})
+			}
+		}
+		return string(file.Data), true
+	})
+	return nil
+}
+
+var firstKey = regexp.MustCompile(`^[\w.\[\]\\/-]+=`)
+
+// setError names the flag and its first key only: Helm's message quotes the
+// rest, which is often a piece of a password that held a comma.
+func setError(flag, assignment string, err error) error {
+	if failure := exit.Describe(err); failure.Class != exit.Internal {
+		return failure
+	}
+	return exit.Values.Errorf("cannot parse %s %s...", flag, firstKey.FindString(assignment)).
+		Try(`write KEY=VALUE, with \, for a comma in the value; --set-literal takes a value as it is`)
+}
