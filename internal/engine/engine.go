@@ -1,0 +1,122 @@
+// Package engine is the interface to Helm's SDK, and whatever its two majors
+// share. An engine runs Helm's own dry-run upgrade against an in-memory
+// release store and a Kubernetes client that does nothing, so Helm decides
+// what is rendered, and nothing can be written.
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	"helm-secrets-diff/internal/chartsource"
+	"helm-secrets-diff/internal/host"
+	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/values"
+)
+
+// OfflineKubeVersion is assumed without a cluster. It is the version of the
+// client libraries that are linked in.
+const OfflineKubeVersion = "v1.37.0"
+
+// Engine is one major version of Helm.
+type Engine interface {
+	Major() int
+	Syntax() values.Syntax
+	Load(chartsource.Location) (Chart, error)
+	// Restore revives a release's stored chart. Helm stores no subcharts, so
+	// they are borrowed from donor, which may be nil.
+	Restore(stored json.RawMessage, donor Chart) (Chart, error)
+	// PostRenderer resolves --post-renderer: a program in Helm 3, a plugin in Helm 4.
+	PostRenderer(name string, args []string) (PostRenderer, error)
+}
+
+// Chart is a loaded chart. It can be rendered many times, concurrently.
+type Chart interface {
+	Name() string
+	// Files lists the templates, other files and default values of the chart
+	// and its subcharts.
+	Files() []File
+	Render(Request) (*Rendered, error)
+}
+
+// File is a file of a chart, named relative to that chart.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// PostRenderer is the interface that both majors use.
+type PostRenderer interface {
+	Run(manifests *bytes.Buffer) (*bytes.Buffer, error)
+}
+
+// Request is one dry run.
+type Request struct {
+	Release release.Name
+	Values  map[string]any
+	// Previous is nil for a first install.
+	Previous *Previous
+	Reuse    Reuse
+	Cluster  Capabilities
+	// Lookup is nil when the lookup function should find nothing.
+	Lookup       *rest.Config
+	PostRenderer PostRenderer
+	EnableDNS    bool
+	SkipSchema   bool
+	// Edit may rewrite a template, or drop it by returning nil.
+	Edit func(File) []byte
+}
+
+// Previous is what an upgrade takes from the stored release.
+type Previous struct {
+	// Revision is the newest, whether or not it was deployed.
+	Revision int
+	Values   map[string]any
+	Chart    json.RawMessage
+}
+
+// Reuse holds Helm's flags for the previous values.
+type Reuse struct{ Reset, Reuse, ResetThenReuse bool }
+
+// Capabilities describe the cluster to templates.
+type Capabilities struct {
+	// KubeVersion, when set, replaces Server. The majors parse it differently.
+	KubeVersion string
+	Server      version.Info
+	APIVersions []string
+	// Offline adds the API versions that Helm assumes without a cluster.
+	Offline bool
+	// Helm is left empty for a chart that does not ask for it.
+	Helm host.Build
+}
+
+// Rendered is what Helm would store.
+type Rendered struct {
+	release.Content
+	// Values include those that Helm reused.
+	Values map[string]any
+	// CRDs are the crds/ files of the enabled charts, named by full path.
+	CRDs []File
+}
+
+// LookupGetter gives Helm a configuration for lookup, and no other way to the cluster.
+type LookupGetter struct{ Config *rest.Config }
+
+var errLookupOnly = errors.New("the cluster is open to lookup only")
+
+// ToRESTConfig implements Helm's RESTClientGetter.
+func (g LookupGetter) ToRESTConfig() (*rest.Config, error) { return g.Config, nil }
+
+// ToDiscoveryClient implements Helm's RESTClientGetter.
+func (LookupGetter) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
+	return nil, errLookupOnly
+}
+
+// ToRESTMapper implements Helm's RESTClientGetter.
+func (LookupGetter) ToRESTMapper() (meta.RESTMapper, error) { return nil, errLookupOnly }

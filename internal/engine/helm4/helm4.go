@@ -1,0 +1,142 @@
+// Package helm4 is the engine on Helm 4's SDK.
+package helm4
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/action"
+	anychart "helm.sh/helm/v4/pkg/chart"
+	"helm.sh/helm/v4/pkg/chart/common"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/cli"
+	"helm.sh/helm/v4/pkg/postrenderer"
+	"helm.sh/helm/v4/pkg/strvals"
+
+	"helm-secrets-diff/internal/chartsource"
+	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values"
+)
+
+// Engine implements engine.Engine.
+type Engine struct{}
+
+// Major implements engine.Engine.
+func (Engine) Major() int { return 4 }
+
+// Syntax merges every document of a values file.
+func (Engine) Syntax() values.Syntax {
+	return values.Syntax{
+		Parse:   func(data []byte) (map[string]any, error) { return loader.LoadValues(bytes.NewReader(data)) },
+		JSON:    setJSON,
+		Set:     strvals.ParseInto,
+		String:  strvals.ParseIntoString,
+		Literal: strvals.ParseLiteralInto,
+		File: func(assignment string, into map[string]any, read func([]rune) (any, error)) error {
+			return strvals.ParseIntoFile(assignment, into, read)
+		},
+	}
+}
+
+// setJSON also takes a whole object, which Helm merges like a file.
+func setJSON(assignment string, into map[string]any) error {
+	if !strings.HasPrefix(strings.TrimSpace(assignment), "{") {
+		return strvals.ParseJSON(assignment, into)
+	}
+	var object map[string]any
+	if err := json.Unmarshal([]byte(assignment), &object); err != nil {
+		return err
+	}
+	maps.Copy(into, tree.Merge(into, object))
+	return nil
+}
+
+// PostRenderer implements engine.Engine.
+func (Engine) PostRenderer(name string, args []string) (engine.PostRenderer, error) {
+	return postrenderer.NewPostRendererPlugin(cli.New(), name, args...)
+}
+
+// Load implements engine.Engine.
+func (Engine) Load(location chartsource.Location) (engine.Chart, error) {
+	var c *chart.Chart
+	var err error
+	if location.Path != "" {
+		c, err = loader.Load(location.Path)
+	} else {
+		c, err = loader.LoadArchive(bytes.NewReader(location.Archive))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.Metadata.Type == "library" {
+		return nil, engine.ErrLibrary
+	}
+	var declared []anychart.Dependency
+	for _, dependency := range c.Metadata.Dependencies {
+		declared = append(declared, dependency)
+	}
+	if err := action.CheckDependencies(c, declared); err != nil {
+		return nil, engine.MissingDependencies(err)
+	}
+	return loaded{c}, nil
+}
+
+// Restore implements engine.Engine.
+func (Engine) Restore(stored json.RawMessage, donor engine.Chart) (engine.Chart, error) {
+	c, err := decode(stored)
+	if err != nil {
+		return nil, err
+	}
+	c.Metadata.Dependencies = nil
+	if donor, ok := donor.(loaded); ok {
+		lent := clone(donor.chart, nil)
+		c.Metadata.Dependencies = lent.Metadata.Dependencies
+		c.SetDependencies(lent.Dependencies()...)
+	}
+	return loaded{c}, nil
+}
+
+func decode(stored json.RawMessage) (*chart.Chart, error) {
+	c := &chart.Chart{}
+	if json.Unmarshal(stored, c) != nil || c.Metadata == nil {
+		return nil, engine.ErrStoredChart
+	}
+	return c, nil
+}
+
+type loaded struct{ chart *chart.Chart }
+
+func (l loaded) Name() string { return l.chart.Name() }
+
+func (l loaded) Files() []engine.File {
+	var files []engine.File
+	for _, file := range slices.Concat(l.chart.Templates, l.chart.Files) {
+		files = append(files, engine.File{Name: file.Name, Data: file.Data})
+	}
+	files = append(files, engine.DefaultsFile(l.chart.Values))
+	for _, subchart := range l.chart.Dependencies() {
+		files = append(files, loaded{subchart}.Files()...)
+	}
+	return files
+}
+
+// clone copies all that Helm changes while it renders.
+func clone(c *chart.Chart, edit func(engine.File) []byte) *chart.Chart {
+	metadata := *c.Metadata
+	metadata.Dependencies = engine.CopyEach(metadata.Dependencies)
+	out := &chart.Chart{Metadata: &metadata, Lock: c.Lock, Values: tree.Copy(c.Values), Schema: c.Schema, Files: c.Files}
+	for _, template := range c.Templates {
+		if data := engine.Edited(edit, template.Name, template.Data); data != nil {
+			out.Templates = append(out.Templates, &common.File{Name: template.Name, Data: data})
+		}
+	}
+	for _, subchart := range c.Dependencies() {
+		out.AddDependency(clone(subchart, edit))
+	}
+	return out
+}

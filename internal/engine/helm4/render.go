@@ -1,0 +1,109 @@
+package helm4
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/chart/common"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	kubefake "helm.sh/helm/v4/pkg/kube/fake"
+	anyrelease "helm.sh/helm/v4/pkg/release"
+	releasecommon "helm.sh/helm/v4/pkg/release/common"
+	helmrelease "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage"
+	"helm.sh/helm/v4/pkg/storage/driver"
+
+	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/tree"
+)
+
+func (l loaded) Render(request engine.Request) (*engine.Rendered, error) {
+	capabilities, err := capabilities(request.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	config := &action.Configuration{
+		Releases:     storage.Init(driver.NewMemory()),
+		KubeClient:   &kubefake.PrintingKubeClient{Out: io.Discard},
+		Capabilities: capabilities,
+	}
+	if request.Lookup != nil {
+		config.RESTClientGetter = engine.LookupGetter{Config: request.Lookup}
+	}
+	run := upgrade
+	if request.Previous == nil {
+		run = install
+	}
+	releaser, err := run(config, clone(l.chart, request.Edit), request)
+	if err != nil {
+		return nil, err
+	}
+	result, ok := releaser.(*helmrelease.Release)
+	if !ok {
+		return nil, fmt.Errorf("unknown kind of release: %T", releaser)
+	}
+	rendered := &engine.Rendered{Content: release.Content{Manifest: result.Manifest}, Values: result.Config}
+	for _, hook := range result.Hooks {
+		rendered.Hooks = append(rendered.Hooks, release.Hook{Path: hook.Path, Manifest: hook.Manifest})
+	}
+	for _, crd := range result.Chart.CRDObjects() {
+		rendered.CRDs = append(rendered.CRDs, engine.File{Name: crd.Filename, Data: crd.File.Data})
+	}
+	return rendered, nil
+}
+
+func install(config *action.Configuration, c *chart.Chart, request engine.Request) (anyrelease.Releaser, error) {
+	run := action.NewInstall(config)
+	run.DryRunStrategy = action.DryRunServer
+	run.ReleaseName, run.Namespace = request.Release.Name, request.Release.Namespace
+	run.PostRenderer, run.EnableDNS, run.SkipSchemaValidation = request.PostRenderer, request.EnableDNS, request.SkipSchema
+	return run.Run(c, tree.Copy(request.Values))
+}
+
+func upgrade(config *action.Configuration, c *chart.Chart, request engine.Request) (anyrelease.Releaser, error) {
+	previous := &helmrelease.Release{
+		Name:      request.Release.Name,
+		Namespace: request.Release.Namespace,
+		Version:   request.Previous.Revision,
+		Info:      &helmrelease.Info{Status: releasecommon.StatusDeployed},
+		Config:    tree.Copy(request.Previous.Values),
+	}
+	if request.Reuse.Reuse {
+		var err error
+		if previous.Chart, err = decode(request.Previous.Chart); err != nil {
+			return nil, err
+		}
+	}
+	if err := config.Releases.Create(previous); err != nil {
+		return nil, err
+	}
+	run := action.NewUpgrade(config)
+	run.DryRunStrategy = action.DryRunServer
+	run.ResetValues, run.ReuseValues, run.ResetThenReuseValues = request.Reuse.Reset, request.Reuse.Reuse, request.Reuse.ResetThenReuse
+	run.PostRenderer, run.EnableDNS, run.SkipSchemaValidation = request.PostRenderer, request.EnableDNS, request.SkipSchema
+	return run.Run(request.Release.Name, c, tree.Copy(request.Values))
+}
+
+func capabilities(given engine.Capabilities) (*common.Capabilities, error) {
+	c := common.DefaultCapabilities.Copy()
+	c.KubeVersion = common.KubeVersion{Version: given.Server.GitVersion, Major: given.Server.Major, Minor: given.Server.Minor}
+	if given.KubeVersion != "" {
+		parsed, err := common.ParseKubeVersion(given.KubeVersion)
+		if err != nil {
+			return nil, err
+		}
+		c.KubeVersion = *parsed
+	}
+	if !given.Offline {
+		c.APIVersions = nil
+	}
+	c.APIVersions = slices.Concat(c.APIVersions, given.APIVersions)
+	if helm := given.Helm; helm.Version != "" {
+		c.HelmVersion.Version, c.HelmVersion.GitCommit = helm.Version, helm.GitCommit
+		c.HelmVersion.GitTreeState, c.HelmVersion.GoVersion = helm.GitTreeState, helm.GoVersion
+	}
+	return c, nil
+}
