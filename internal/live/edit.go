@@ -1,0 +1,49 @@
+package live
+
+import (
+	"slices"
+	"strconv"
+
+	"helm-secrets-diff/internal/manifest"
+)
+
+// appendStep is the last step of a pointer to the end of a list.
+const appendStep = "-"
+
+// set writes value at path, making maps on the way as needed.
+func set(object map[string]any, path manifest.Pointer, value any) {
+	rewrite(object, path, value, false)
+}
+
+// unset removes the field or list item at path.
+func unset(object map[string]any, path manifest.Pointer) {
+	rewrite(object, path, nil, true)
+}
+
+func rewrite(node any, path manifest.Pointer, value any, remove bool) any {
+	if len(path) == 0 {
+		return value
+	}
+	last := len(path) == 1
+	if list, ok := node.([]any); ok {
+		i, err := strconv.Atoi(path[0])
+		switch {
+		case err != nil || i >= len(list):
+			return append(list, value)
+		case last && remove:
+			return slices.Delete(list, i, i+1)
+		}
+		list[i] = rewrite(list[i], path[1:], value, remove)
+		return list
+	}
+	entries, _ := node.(map[string]any)
+	if entries == nil {
+		entries = map[string]any{}
+	}
+	if last && remove {
+		delete(entries, path[0])
+	} else {
+		entries[path[0]] = rewrite(entries[path[0]], path[1:], value, remove)
+	}
+	return entries
+}

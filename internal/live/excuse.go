@@ -1,0 +1,138 @@
+package live
+
+import (
+	"context"
+	"encoding/base64"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/tree"
+)
+
+// This file holds every reason why a difference is not drift.
+
+const fluxSwitch = "helm.toolkit.fluxcd.io/driftDetection"
+
+func optsOut(object *unstructured.Unstructured) bool {
+	return object != nil && (object.GetAnnotations()[fluxSwitch] == "disabled" || object.GetLabels()[fluxSwitch] == "disabled")
+}
+
+// comparableFields reduces the wanted object to what the chart decides.
+func comparableFields(object *manifest.Object, wanted *unstructured.Unstructured) map[string]any {
+	data := tree.Copy(wanted.Object)
+	delete(data, "status")
+	metadata, _ := data["metadata"].(map[string]any)
+	for key := range metadata {
+		if !slices.Contains([]string{"name", "namespace", "labels", "annotations", "finalizers"}, key) {
+			delete(metadata, key)
+		}
+	}
+	// The controller manager fills an aggregated role's rules.
+	if object.Kind == "ClusterRole" && data["aggregationRule"] != nil {
+		delete(data, "rules")
+	}
+	// stringData is write-only, and base64 can be wrapped in more than one way.
+	if object.IsSecret() && object.APIVersion == "v1" {
+		payload, _ := manifest.Payload(data)
+		delete(data, "stringData")
+		for key, value := range payload {
+			set(data, manifest.Pointer{"data", key}, base64.StdEncoding.EncodeToString([]byte(value)))
+		}
+	}
+	return data
+}
+
+// asStored returns what the server's Go types would keep of wanted: they drop
+// unknown and zero fields, and spell quantities their own way. It is nil for a
+// custom resource.
+func asStored(object *manifest.Object, wanted map[string]any) map[string]any {
+	typed, err := scheme.Scheme.New(object.GroupVersionKind())
+	if err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(wanted, typed) != nil {
+		return nil
+	}
+	stored, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	return stored
+}
+
+// editor returns the latest manager of the field other than Helm.
+func (d difference) editor(helm string) (owner, bool) {
+	var latest owner
+	found := false
+	for _, o := range d.owners {
+		if !d.missing() && o.manager != helm && (!found || o.time.After(latest.time)) {
+			latest, found = o, true
+		}
+	}
+	return latest, found
+}
+
+// excused reports whether a difference is known to be harmless without asking the server.
+func (d difference) excused(object *manifest.Object, helm string, stored func() map[string]any) bool {
+	editor, edited := d.editor(helm)
+	// Injectors fill the CA bundles of webhooks, CRDs and API services.
+	if d.wanted[len(d.wanted)-1] == "caBundle" && strings.HasSuffix(object.API, ".k8s.io") {
+		return true
+	}
+	// An empty value leaves the field to the server or a controller. Charts
+	// ship empty Secret keys for operators to fill.
+	if list, isList := d.want.([]any); d.want == "" || isList && len(list) == 0 {
+		if !edited || strings.HasPrefix(editor.manager, "kube-") || object.IsSecret() && !strings.HasPrefix(editor.manager, "kubectl") {
+			return true
+		}
+	}
+	if typed := stored(); typed != nil {
+		kept := d.wanted.Get(typed)
+		return kept == nil && (d.missing() || !edited) || reflect.DeepEqual(kept, d.have)
+	}
+	return false
+}
+
+// serversDoing decides, where a dry run is not permitted, on a difference
+// that no other manager owns: did the server or a webhook make it when Helm
+// wrote the object, or did it come later?
+func (d difference) serversDoing(live *unstructured.Unstructured, written time.Time) bool {
+	// The API server and Helm's machine each have their own clock.
+	const skew = 5 * time.Second
+	if d.missing() {
+		// A removal leaves no owner, but it would have made a new generation.
+		return live.GetGeneration() == 1 && d.wanted[0] != "metadata"
+	}
+	return len(d.owners) > 0 && !written.IsZero() &&
+		!slices.ContainsFunc(d.owners, func(o owner) bool { return o.time.After(written.Add(skew)) })
+}
+
+// autoscaled reports whether an autoscaler decides the field.
+func (c *check) autoscaled(ctx context.Context, t *target, d difference) bool {
+	if d.wanted.String() != "/spec/replicas" {
+		return false
+	}
+	for _, o := range d.owners {
+		if o.subresource == "scale" && (o.manager == "kube-controller-manager" || strings.HasPrefix(o.manager, "keda")) {
+			return true
+		}
+	}
+	list, _ := c.autoscalers.LoadOrStore(t.namespace, sync.OnceValue(func() []unstructured.Unstructured {
+		resource := schema.GroupVersionResource{Group: "autoscaling", Version: "v2", Resource: "horizontalpodautoscalers"}
+		// Without permission to list them, the field counts as drift.
+		found, err := c.Client.Dynamic.Resource(resource).Namespace(t.namespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return nil
+		}
+		return found.Items
+	}))
+	return slices.ContainsFunc(list.(func() []unstructured.Unstructured)(), func(autoscaler unstructured.Unstructured) bool {
+		scaled, _, _ := unstructured.NestedStringMap(autoscaler.Object, "spec", "scaleTargetRef")
+		// An autoscaler leaves a workload alone once it is scaled to zero.
+		return scaled["kind"] == t.object.Kind && scaled["name"] == t.object.LiveName && d.have != int64(0)
+	})
+}

@@ -1,0 +1,178 @@
+// Package live compares manifests with the objects in a cluster: validation,
+// the three-way preview, drift and its revert. Only Drift.Revert writes.
+package live
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"helm-secrets-diff/internal/cluster"
+	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/tree"
+)
+
+// What Helm adds to every object that it owns.
+const (
+	managedByLabel      = "app.kubernetes.io/managed-by"
+	nameAnnotation      = "meta.helm.sh/release-name"
+	namespaceAnnotation = "meta.helm.sh/release-namespace"
+	helmManager         = "helm"
+)
+
+// listFrom is how many objects of one kind and namespace make a list cheaper
+// than asking for each.
+const listFrom = 20
+
+// target is a manifest's object and its counterpart in the cluster.
+type target struct {
+	object *manifest.Object
+	// client is nil when the cluster does not serve the object's kind.
+	client    dynamic.ResourceInterface
+	namespace string
+	// live is nil when the object does not exist or could not be read.
+	live *unstructured.Unstructured
+	err  error
+}
+
+// fetch reads the objects' live state. A failure to read one is left in its
+// target, since callers differ in what they can do without.
+func fetch(ctx context.Context, client *cluster.Client, objects []*manifest.Object) ([]*target, error) {
+	api, err := client.Discover()
+	if err != nil {
+		return nil, err
+	}
+	type place struct {
+		cluster.Resource
+		namespace string
+	}
+	targets := make([]*target, len(objects))
+	places := map[place][]*target{}
+	for i, object := range objects {
+		t := &target{object: object}
+		targets[i] = t
+		resource, served := api.Resource(object.GroupVersionKind())
+		if !served {
+			if slices.Contains(api.Unavailable, object.APIVersion) {
+				t.err = exit.Cluster.Errorf("the API %s is unavailable", object.APIVersion).Try("check 'kubectl get apiservices'")
+			}
+			continue
+		}
+		if resource.Namespaced {
+			t.namespace = object.Namespace
+		}
+		t.client = client.Dynamic.Resource(resource.GroupVersionResource).Namespace(t.namespace)
+		if object.Hook == "" && object.LiveName != "" {
+			places[place{resource, t.namespace}] = append(places[place{resource, t.namespace}], t)
+		}
+	}
+	_, err = process.Map(slices.Collect(maps.Values(places)), cluster.Parallel, func(group []*target) (struct{}, error) {
+		return struct{}{}, fetchGroup(ctx, group)
+	})
+	return targets, err
+}
+
+func fetchGroup(ctx context.Context, group []*target) error {
+	if len(group) >= listFrom {
+		// The label keeps out other people's objects. One that lost it is
+		// asked for by name below, as are all where listing is forbidden.
+		list, err := group[0].client.List(ctx, metav1.ListOptions{LabelSelector: managedByLabel + "=Helm"})
+		if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsMethodNotSupported(err) {
+			return cluster.Failure("list the live objects of kind "+group[0].object.Kind, err)
+		}
+		if err == nil {
+			byName := map[string]*unstructured.Unstructured{}
+			for i := range list.Items {
+				byName[list.Items[i].GetName()] = &list.Items[i]
+			}
+			for _, t := range group {
+				t.live = byName[t.object.LiveName]
+			}
+		}
+	}
+	_, err := process.Map(group, cluster.Parallel, func(t *target) (struct{}, error) {
+		if t.live == nil {
+			live, err := t.client.Get(ctx, t.object.LiveName, metav1.GetOptions{})
+			if err == nil {
+				t.live = live
+			} else if !apierrors.IsNotFound(err) {
+				t.err = err
+			}
+		}
+		return struct{}{}, nil
+	})
+	return err
+}
+
+// readFailure names only the kind: the object's name may hold a secret.
+func (t *target) readFailure() error {
+	if _, explained := errors.AsType[*exit.Error](t.err); explained {
+		return t.err
+	}
+	return cluster.Failure("read a live "+t.object.Kind, t.err)
+}
+
+// wanted returns the object as Helm sends it.
+func (t *target) wanted(owner release.Name) (*unstructured.Unstructured, error) {
+	data, err := t.object.Data()
+	if err != nil {
+		return nil, err
+	}
+	wanted := &unstructured.Unstructured{Object: tree.Copy(data)}
+	// The items of a typed list may leave these out.
+	wanted.SetGroupVersionKind(t.object.GroupVersionKind())
+	wanted.SetNamespace(t.namespace)
+	if t.object.Hook == "" && owner != (release.Name{}) {
+		set(wanted.Object, manifest.Pointer{"metadata", "labels", managedByLabel}, "Helm")
+		set(wanted.Object, manifest.Pointer{"metadata", "annotations", nameAnnotation}, owner.Name)
+		set(wanted.Object, manifest.Pointer{"metadata", "annotations", namespaceAnnotation}, owner.Namespace)
+	}
+	return wanted, nil
+}
+
+// ownerOf returns the release that a live object says it belongs to.
+func ownerOf(live *unstructured.Unstructured) release.Name {
+	annotations := live.GetAnnotations()
+	return release.Name{Namespace: annotations[namespaceAnnotation], Name: annotations[nameAnnotation]}
+}
+
+// builtIn returns the Go type of a kind that Helm patches three-way, or nil.
+func builtIn(object *manifest.Object) runtime.Object {
+	typed, err := scheme.Scheme.New(object.GroupVersionKind())
+	if err != nil || object.IsCRD() {
+		return nil
+	}
+	return typed
+}
+
+// tidy drops what the server maintains, and kubectl's copy of the object,
+// which would repeat a Secret's payload.
+func tidy(object *unstructured.Unstructured) map[string]any {
+	data := tree.Copy(object.Object)
+	delete(data, "status")
+	metadata, _ := data["metadata"].(map[string]any)
+	for _, key := range []string{"managedFields", "generation", "creationTimestamp", "resourceVersion", "uid"} {
+		delete(metadata, key)
+	}
+	annotations, _ := metadata["annotations"].(map[string]any)
+	for _, key := range []string{nameAnnotation, namespaceAnnotation, "deployment.kubernetes.io/revision",
+		"deprecated.daemonset.template.generation", corev1.LastAppliedConfigAnnotation} {
+		delete(annotations, key)
+	}
+	if len(annotations) == 0 {
+		delete(metadata, "annotations")
+	}
+	return data
+}

@@ -1,0 +1,268 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"helm-secrets-diff/internal/cluster"
+	"helm-secrets-diff/internal/compare"
+	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/review"
+)
+
+// Upgrade previews, with server-side dry runs, how Helm would apply objects.
+type Upgrade struct {
+	Client         *cluster.Client
+	Release        release.Name
+	ServerSide     bool
+	ForceConflicts bool
+	TakeOwnership  bool
+	SkipOpenAPI    bool
+	// Installed are the CRDs of crds/ that Helm creates before all else.
+	Installed []*manifest.Object
+}
+
+// CheckSecrets fails on a payload that the API server could not decode. It
+// needs no cluster.
+func CheckSecrets(changes []compare.Change) error {
+	for _, change := range changes {
+		if change.New == nil || !change.New.IsSecret() || change.New.APIVersion != "v1" {
+			continue
+		}
+		data, err := change.New.Data()
+		if err != nil {
+			return err
+		}
+		if _, invalid := manifest.Payload(data); len(invalid) > 0 {
+			rejection := &review.Rejection{Object: change.New, Reason: "holds invalid base64", Hint: "pipe the value through b64enc, or put it under stringData"}
+			for _, key := range invalid {
+				rejection.Causes = append(rejection.Causes, review.Cause{Field: "data[" + key + "]"})
+			}
+			return rejection
+		}
+	}
+	return nil
+}
+
+// prediction is the outcome of one object's dry run.
+type prediction struct {
+	*target
+	// result is nil when the dry run failed for the reason in failure.
+	result    *unstructured.Unstructured
+	failure   verdict
+	err       error
+	conflicts []string
+}
+
+// predict runs every pair that has a new side. It fails where Helm would.
+func (u *Upgrade) predict(ctx context.Context, pairs []compare.Change) (map[*manifest.Object]prediction, error) {
+	var objects []*manifest.Object
+	previous := map[*manifest.Object]*manifest.Object{}
+	for _, pair := range pairs {
+		if pair.New == nil {
+			continue
+		}
+		objects = append(objects, pair.New.Base)
+		if pair.Old != nil && pair.Old.LiveName == pair.New.LiveName && pair.Old.Namespace == pair.New.Namespace {
+			previous[pair.New.Base] = pair.Old.Base
+		}
+	}
+	targets, err := fetch(ctx, u.Client, objects)
+	if err != nil {
+		return nil, err
+	}
+	definitions, err := u.definitions(objects, previous)
+	if err != nil {
+		return nil, err
+	}
+	results, err := process.Map(targets, cluster.Parallel, func(t *target) (prediction, error) {
+		return u.predictOne(ctx, t, previous[t.object], definitions)
+	})
+	predictions := map[*manifest.Object]prediction{}
+	for _, result := range results {
+		predictions[result.object] = result
+	}
+	return predictions, err
+}
+
+// definitions says which kinds the upgrade itself defines or redefines.
+type definitions struct{ first, templated []schema.GroupVersionKind }
+
+func (u *Upgrade) definitions(objects []*manifest.Object, previous map[*manifest.Object]*manifest.Object) (d definitions, err error) {
+	changed := slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool {
+		return !o.IsCRD() || previous[o] != nil && previous[o].Text == o.Text
+	})
+	if d.templated, err = manifest.DefinedKinds(changed); err == nil {
+		d.first, err = manifest.DefinedKinds(u.Installed)
+	}
+	return d, err
+}
+
+func (u *Upgrade) predictOne(ctx context.Context, t *target, previous *manifest.Object, defined definitions) (prediction, error) {
+	p := prediction{target: t, failure: premature}
+	kind := t.object.GroupVersionKind()
+	switch {
+	case t.err != nil && cluster.IsUnauthorised(t.err):
+		p.failure = unauthorised
+		return p, nil
+	case t.err != nil:
+		return p, t.readFailure()
+	case t.client == nil:
+		// Helm resolves the manifest's kinds before it applies any of it.
+		if slices.Contains(defined.first, kind) || t.object.Hook != "" && slices.Contains(defined.templated, kind) {
+			return p, nil
+		}
+		return p, &review.Rejection{
+			Object: t.object, Reason: "has a kind or version that the cluster does not serve",
+			Hint: "install its CRD first; if another release will, use --disable-validation",
+		}
+	}
+	if t.live != nil && previous == nil && !u.TakeOwnership {
+		if err := u.checkOwner(t); err != nil {
+			return p, err
+		}
+	}
+	p.result, p.conflicts, p.err = u.rehearse(ctx, t, previous)
+	if p.err == nil {
+		return p, nil
+	}
+	p.result = nil
+	if rejection, ok := errors.AsType[*review.Rejection](p.err); ok {
+		return p, rejection
+	}
+	switch p.failure = judge(p.err); {
+	case apierrors.IsAlreadyExists(p.err):
+		// A hook left from the last run: it was validated before it was refused.
+		p.failure, p.err = unknown, nil
+	case p.failure == rejected && slices.Contains(defined.templated, kind):
+		p.failure = premature
+	case p.failure == rejected:
+		return p, &review.Rejection{Object: t.object, Reason: "is rejected by the API server", Causes: causesOf(p.err)}
+	case p.failure == unknown:
+		return p, cluster.Failure("dry-run a "+t.object.Kind, p.err)
+	}
+	return p, nil
+}
+
+func (u *Upgrade) checkOwner(t *target) error {
+	owner := ownerOf(t.live)
+	if owner == u.Release && t.live.GetLabels()[managedByLabel] == "Helm" {
+		return nil
+	}
+	reason := "already exists and belongs to no release"
+	if owner != u.Release && owner.Check() == nil {
+		reason = fmt.Sprintf("already exists and belongs to release %q", owner)
+	}
+	return &review.Rejection{Object: t.object, Reason: reason + ", so Helm would refuse it", Hint: "rename it, or adopt it with --take-ownership"}
+}
+
+// Validate fails if the API server would reject an added or changed object.
+func (u *Upgrade) Validate(ctx context.Context, changes []compare.Change) ([]review.Note, error) {
+	predictions, err := u.predict(ctx, changes)
+	if err != nil {
+		return nil, err
+	}
+	return predictionNotes(changes, predictions), nil
+}
+
+func predictionNotes(pairs []compare.Change, predictions map[*manifest.Object]prediction) []review.Note {
+	var notes []review.Note
+	skipped := map[verdict]int{}
+	for _, pair := range pairs {
+		if pair.New == nil {
+			continue
+		}
+		p := predictions[pair.New.Base]
+		if len(p.conflicts) > 0 {
+			note := review.About(review.Conflict, "'helm upgrade' will fail on {} without --force-conflicts: fields are owned by", p.object)
+			note.Detail = strings.Join(p.conflicts, ", ")
+			notes = append(notes, note)
+		}
+		if p.result == nil && p.failure == immutable {
+			notes = append(notes, review.About(review.Immutable, "Kubernetes will refuse the change to {}: it alters an immutable field", p.object))
+		} else if p.result == nil {
+			skipped[p.failure]++
+		}
+	}
+	if n := skipped[unauthorised]; n > 0 {
+		notes = append(notes, review.About(review.Unvalidated, fmt.Sprintf("%d object(s) were not validated: a dry run needs permission to write them", n)))
+	}
+	if n := skipped[premature]; n > 0 {
+		notes = append(notes, review.About(review.Unvalidated, fmt.Sprintf(
+			"%d object(s) were not validated: admission needs a namespace, CRD, webhook or other object that is not there yet", n)))
+	}
+	return notes
+}
+
+// ThreeWay compares each live object with what the upgrade would make of it.
+// pairs hold every object, changed or not.
+func (u *Upgrade) ThreeWay(ctx context.Context, pairs []compare.Change, options compare.Options) ([]compare.Change, []review.Note, error) {
+	// A hook's live state says nothing: Helm may have deleted it on success.
+	applied := slices.DeleteFunc(slices.Clone(pairs), func(pair compare.Change) bool { return pair.Object().Hook != "" })
+	predictions, err := u.predict(ctx, applied)
+	if err != nil {
+		return nil, nil, err
+	}
+	var merged, adopted []compare.Change
+	for _, pair := range pairs {
+		if p, ok := predictions[pair.New]; ok {
+			if pair, err = p.replace(pair, options); err != nil {
+				return nil, nil, err
+			}
+			if p.live != nil && u.TakeOwnership && ownerOf(p.live) != u.Release {
+				adopted = append(adopted, compare.Change{Type: compare.Ownership, New: p.object, Owners: [2]string{ownerText(ownerOf(p.live)), u.Release.String()}})
+			}
+		}
+		merged = append(merged, pair)
+	}
+	changes, err := compare.Pairs(merged, options)
+	return append(adopted, changes...), predictionNotes(applied, predictions), err
+}
+
+func ownerText(owner release.Name) string {
+	if owner == (release.Name{}) {
+		return ""
+	}
+	return owner.String()
+}
+
+// replace turns a pair of manifests into a pair of live states.
+func (p prediction) replace(stored compare.Change, options compare.Options) (compare.Change, error) {
+	switch {
+	case p.target.err != nil:
+		return stored, p.readFailure()
+	case p.live == nil:
+		return compare.Change{Type: compare.Added, New: stored.New}, nil
+	case p.result == nil && p.failure == unauthorised:
+		return stored, cluster.Failure("preview a three-way merge of a "+p.object.Kind, p.err)
+	case p.result == nil && stored.Old != nil && stored.Old.Text == stored.New.Text:
+		// Falling back to the manifests would hide that the live object differs.
+		return stored, &review.Rejection{Object: p.object, Reason: "cannot be previewed: the dry run was refused", Causes: causesOf(p.err)}
+	case p.result == nil:
+		return stored, nil
+	}
+	before, err := stored.Object().WithData(tidy(p.live))
+	if err != nil {
+		return stored, err
+	}
+	after, err := stored.New.WithData(tidy(p.result))
+	if err != nil {
+		return stored, err
+	}
+	merged := compare.Change{Type: compare.Modified, Old: before, New: after}
+	options.FindRenames = 0
+	if changes, err := compare.Pairs([]compare.Change{merged}, options); err != nil || len(changes) > 0 {
+		return merged, err
+	}
+	// The cluster is already there, but Helm may still store something else.
+	return stored, nil
+}
