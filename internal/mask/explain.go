@@ -1,0 +1,140 @@
+package mask
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// explained is an object's text, matched to an outline.
+type explained struct {
+	// lines has no parts where the outline does not account for the text.
+	lines []line
+	// exact is set when every line is accounted for, and no secret had to be
+	// read as escaped.
+	exact bool
+}
+
+// explain replaces each real line by the outline's line that it fills.
+// secrets are those of the side that real comes from.
+func (o outline) explain(real []string, secrets map[string]string) explained {
+	e := explained{exact: true}
+	if o.fitsInPlace(real, secrets) {
+		for i, text := range real {
+			e.fill(o[i], text, secrets)
+		}
+		return e
+	}
+	texts := make([]string, len(o))
+	for i, l := range o {
+		if texts[i] = l.real; !l.isPublic() {
+			texts[i] = "\x00" + strconv.Itoa(i)
+		}
+	}
+	hunks(real, texts, func(i, _ int) { e.lines = append(e.lines, publicLine(real[i])) }, func(i0, i1, j0, j1 int) {
+		holes := slices.DeleteFunc(slices.Clone(o[j0:j1]), func(l line) bool { return l.isPublic() || !l.appliesTo(secrets) })
+		e.hunk(real[i0:i1], holes, secrets)
+	})
+	return e
+}
+
+func (o outline) fitsInPlace(real []string, secrets map[string]string) bool {
+	if len(o) != len(real) {
+		return false
+	}
+	for i, l := range o {
+		if l.isPublic() && l.real != real[i] || !l.isPublic() && !(l.appliesTo(secrets) && l.starts(real[i]) && l.fits(real[i])) {
+			return false
+		}
+	}
+	return true
+}
+
+// appliesTo is false for a line that names a secret which this side lacks.
+func (l line) appliesTo(secrets map[string]string) bool {
+	return !slices.ContainsFunc(l.parts, func(p part) bool { return p.kind == secret && secrets[p.text] == "" })
+}
+
+// starts reports whether text can be the first line of what fills l.
+func (l line) starts(text string) bool {
+	start, key := head(l.prefix())
+	if key != "" || strings.Contains(start, "-") {
+		start = strings.TrimRight(start, " ")
+	}
+	return strings.HasPrefix(text, start)
+}
+
+func (e *explained) fill(l line, real string, secrets map[string]string) {
+	e.exact = e.exact && (l.has(derived, volatile) || strings.Contains(real, seal) || l.spells(real, secrets))
+	e.lines = append(e.lines, line{l.parts, real})
+}
+
+// searchAhead bounds the search for a hole's first line, which would
+// otherwise be quadratic in an object whose keys all changed.
+const searchAhead = 200
+
+func (e *explained) hunk(real []string, holes []line, secrets map[string]string) {
+	skip := func(texts []string) {
+		for _, text := range texts {
+			e.exact = false
+			e.lines = append(e.lines, line{real: text})
+		}
+	}
+	for i, hole := range holes {
+		for start := range min(len(real), searchAhead) {
+			if !hole.starts(real[start]) {
+				continue
+			}
+			if taken := hole.extent(real[start:], holes[i+1:], secrets); taken > 0 {
+				skip(real[:start])
+				e.fill(hole, strings.Join(real[start:start+taken], "\n"), secrets)
+				real = real[start+taken:]
+				break
+			}
+		}
+	}
+	skip(real)
+}
+
+// extent returns how many lines fill the hole, or zero. A multi-line value
+// takes one line of output, which hides its length.
+func (l line) extent(real []string, later []line, secrets map[string]string) int {
+	allowed := 1
+	for _, p := range l.parts {
+		if p.kind == secret {
+			allowed += strings.Count(secrets[p.text], "\n")
+		}
+	}
+	// A derived value may have any number of lines, at its own depth or below.
+	open := l.has(derived, volatile)
+	longest := 1
+	for ; longest < len(real)-min(len(later), len(real)-1); longest++ {
+		next := real[longest]
+		if len(later) > 0 && strings.TrimSpace(later[0].prefix()) != "" && later[0].starts(next) && !continues(real[0], next) {
+			break
+		}
+		if longest >= allowed && !continues(real[0], next) && !(open && sameBlock(l, next)) {
+			break
+		}
+	}
+	for taken := longest; taken > 0; taken-- {
+		if l.fits(strings.Join(real[:taken], "\n")) {
+			return taken
+		}
+		if longest-taken > searchAhead {
+			taken = min(taken, 2)
+		}
+	}
+	return 0
+}
+
+// sameBlock reports whether next may go on with a value in a block of text,
+// as opposed to being the next entry of a map or a list.
+func sameBlock(l line, next string) bool {
+	start, key := head(l.prefix())
+	nextStart, nextKey := head(next)
+	isEntry := func(start, key string) bool {
+		return key != "" && strings.Contains(start, ":") || strings.Contains(start, "- ")
+	}
+	return strings.HasPrefix(next, indent(l.prefix())) && (isBlank(l) || !isEntry(start, key) && !isEntry(nextStart, nextKey))
+}

@@ -1,0 +1,261 @@
+package mask
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"helm-secrets-diff/internal/manifest"
+)
+
+// view picks the text to mask from an object: its body, or its name.
+type view func(*manifest.Object) []string
+
+// viewOf spells other renders of an object the way that the object itself is.
+func (m *Masker) viewOf(object *manifest.Object) view {
+	return func(other *manifest.Object) []string {
+		if formed, err := other.As(object.Form); err == nil {
+			other = formed
+		}
+		return m.spell(other)
+	}
+}
+
+func nameView(o *manifest.Object) []string {
+	return []string{"namespace: " + strings.ReplaceAll(o.Namespace, "\n", " "), "name: " + strings.ReplaceAll(o.Name, "\n", " ")}
+}
+
+// outlineOf returns nil if the side has no probe, or the object is not in it.
+func (s *side) outlineOf(object *manifest.Object, see view) outline {
+	if !s.needsProbe() || s.probe() == nil {
+		return nil
+	}
+	p := s.probe()
+	a, b := p.renders[0].counterpart(object, s.ids), p.renders[1].counterpart(object, s.ids)
+	if a == nil || b == nil {
+		return nil
+	}
+	o := p.outline(see(a), see(b))
+	if slices.ContainsFunc(o, func(l line) bool { return l.has(derived) }) {
+		if again := p.again().counterpart(a, nil); again != nil {
+			o.labelVolatile(see(again))
+		}
+	}
+	return o
+}
+
+// lines masks what see picks from an object of side s.
+func (m *Masker) lines(s *side, object *manifest.Object, see view) []line {
+	real := see(object)
+	lines := m.trace(s, object, real, see)
+	for i, l := range lines {
+		l = unseal(l)
+		if l.isPublic() && m.showsOmitted(s, l.real) {
+			start, _ := head(l.real)
+			l = hiddenAfter(start, derived, l.real)
+		}
+		lines[i] = m.search.scrub(l)
+		m.sawVolatile = m.sawVolatile || l.has(volatile)
+	}
+	return lines
+}
+
+// showsOmitted catches a secret that was left out of the probes and happens
+// to equal the chart's default.
+func (m *Masker) showsOmitted(s *side, text string) bool {
+	for _, s := range []*side{s, m.new} {
+		if s != nil && s.found != nil {
+			start, _ := head(text)
+			value := strings.Trim(text[len(start):], `"' `)
+			if slices.ContainsFunc(s.found.omitted, func(path string) bool { return s.secrets[path] == value }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// trace finds the origin of each line.
+func (m *Masker) trace(s *side, object *manifest.Object, real []string, see view) []line {
+	var borrowed outline
+	if s != m.new && m.new != nil && m.new.Fresh {
+		// After a mere rotation the new side's outline fits the old text too,
+		// which saves rendering the old side.
+		borrowed = m.new.outlineOf(object, see)
+		if e := borrowed.explain(real, s.secrets); e.exact && m.samePaths {
+			return e.lines
+		}
+	}
+	o := s.outlineOf(object, see)
+	if o == nil {
+		o = borrowed
+	}
+	u := unexplained{Masker: m, side: s, object: object, see: see, holes: map[string]line{}, keys: map[string]bool{}}
+	for _, l := range slices.Concat(borrowed, o) {
+		if _, key := head(l.prefix()); key != "" {
+			if u.keys[key] = true; !l.isPublic() {
+				u.holes[key] = l
+			}
+		}
+	}
+	return u.resolve(o.explain(real, s.secrets).lines)
+}
+
+// unexplained decides on the lines that no outline accounts for.
+type unexplained struct {
+	*Masker
+	side   *side
+	object *manifest.Object
+	see    view
+	// keys are those that the outline shows; holes, those whose value it hides.
+	keys  map[string]bool
+	holes map[string]line
+}
+
+func lineSet(lines []string) map[string]bool {
+	set := make(map[string]bool, len(lines))
+	for _, text := range lines {
+		set[text] = true
+	}
+	return set
+}
+
+// judge sorts a line that the stand-ins did not produce. If the real values
+// produce it, it depends on them. If the side has no secrets and its manifest
+// holds the line, it is public. The rest came from another chart or from the
+// cluster, and can only be guessed at.
+func (u unexplained) judge() (dependent, plain func(string) bool) {
+	s := u.side
+	own := map[string]bool{}
+	if s.own[u.object.Base] {
+		own = lineSet(u.see(u.object.Base))
+	}
+	inOwn := func(text string) bool { return own[text] }
+	switch {
+	case s.Fresh && s.needsProbe():
+		return inOwn, never
+	case len(s.secrets) == 0 && u.blind:
+		return never, never
+	case len(s.secrets) == 0:
+		return never, inOwn
+	case s.probe() == nil:
+		if u.unrendered = true; u.blind {
+			return never, never
+		}
+		return always, never
+	case s.probe().real() == nil:
+		return always, never
+	}
+	if real := s.probe().real().counterpart(u.object, s.ids); real != nil {
+		lines := lineSet(u.see(real))
+		return func(text string) bool { return lines[text] }, never
+	}
+	u.unrendered = u.unrendered || u.blind
+	return never, never
+}
+
+var identityLine = regexp.MustCompile(`^(# Source: \S+|apiVersion: [\w./"'-]+|kind: [\w"']+|metadata:|spec:|data:)\r?$`)
+
+func (u unexplained) resolve(lines []line) []line {
+	if !slices.ContainsFunc(lines, func(l line) bool { return l.parts == nil }) {
+		return lines
+	}
+	dependent, plain := u.judge()
+	var out []line
+	// open is the first line of a hidden value that may go on below.
+	open, previous := "", ""
+	for _, l := range lines {
+		text := l.real
+		switch last := len(out) - 1; {
+		case l.parts != nil:
+			open = ""
+		case open != "" && continues(open, text) && !strings.Contains(text, seal):
+			out[last].real += "\n" + text
+			continue
+		case strings.TrimSpace(text) == "", identityLine.MatchString(text) && !u.search.reveals(text):
+			l, open = publicLine(text), ""
+		case dependent(text):
+			l, open = u.hide(text), ""
+			if last >= 0 && isComment(l) && isComment(out[last]) {
+				out[last].real += "\n" + text
+				continue
+			}
+		default:
+			if l, open = u.guess(text, previous, plain(text)), ""; !l.isPublic() {
+				open = text
+			}
+		}
+		out, previous = append(out, l), text
+	}
+	return out
+}
+
+// hide keeps a key only if the chart writes it without the secrets too.
+// Otherwise the marker is a comment, so that the text stays YAML.
+func (u unexplained) hide(text string) line {
+	start, key := head(text)
+	switch {
+	case !u.keys[key] && !(key == "name" || key == "namespace"):
+		return hiddenAfter(indent(text)+"# ", derived, text)
+	case start == text:
+		return publicLine(text)
+	default:
+		return hiddenAfter(start, derived, text)
+	}
+}
+
+func isComment(l line) bool {
+	return len(l.parts) == 2 && l.parts[1].kind == derived && strings.TrimLeft(l.prefix(), " ") == "# "
+}
+
+var (
+	// Image digests are public; other long hex may be a digest of a secret.
+	digest      = regexp.MustCompile(`(?:^|[^:0-9a-f])[0-9a-f]{32,}|\$2[aby]\$\d\d\$`)
+	urlPassword = regexp.MustCompile(`(://[^\s:/@]*:)[^\s]+(@)`)
+	notAValue   = regexp.MustCompile(`^(|true|false|null|~|""|''|\{\}|\[\])$`)
+)
+
+// guess shows a line unless something suggests that it holds a secret.
+func (u unexplained) guess(text, previous string, plain bool) line {
+	start, key := head(text)
+	value := strings.TrimSpace(text[len(start):])
+	if notAValue.MatchString(value) && (plain || !u.search.hasShort(start)) {
+		return publicLine(text)
+	}
+	// In a list of variables, the name is on the line before.
+	name := key
+	if before, beforeKey := head(previous); key == "value" && beforeKey == "name" {
+		name = strings.Trim(previous[len(before):], "\"' \r")
+	}
+	hole, isHole := u.holes[key]
+	switch {
+	case plain && !(isHole && hole.has(volatile) && key != "value"):
+		return publicLine(text)
+	case u.search.hasShort(start) && !u.keys[key]:
+		return hiddenAfter(indent(text)+"# ", derived, text)
+	case strings.Contains(text, seal):
+		return publicLine(text)
+	case isHole && hole.has(secret) && !hole.has(derived, volatile) && hole.spells(text, u.side.secrets):
+		return line{hole.parts, text}
+	case isHole && hole.has(volatile) && key != "value":
+		return hiddenAfter(start, volatile, text)
+	case isHole && key != "value" && key != "name", u.search.hasShort(value), u.confidential() && digest.MatchString(value):
+		return hiddenAfter(start, derived, text)
+	case isCredential(name):
+		return hiddenAfter(start, payload, text)
+	}
+	if at := urlPassword.FindStringSubmatchIndex(text); at != nil {
+		return line{[]part{{public, text[:at[3]]}, {kind: payload}, {public, text[at[4]:]}}, text}
+	}
+	return publicLine(text)
+}
+
+// confidential reports whether the side has anything that a digest could reveal.
+func (u unexplained) confidential() bool {
+	return len(u.side.secrets) > 0 || len(u.side.payloads.values) > 0
+}
+
+func samePaths(a, b *side) bool {
+	return a != nil && b != nil && maps.EqualFunc(a.secrets, b.secrets, func(string, string) bool { return true })
+}

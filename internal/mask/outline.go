@@ -1,0 +1,125 @@
+package mask
+
+import (
+	"slices"
+	"strings"
+
+	"helm-secrets-diff/internal/compare"
+)
+
+// An outline is an object as it renders without its secrets: public lines,
+// and lines with holes. It is made from the two stand-in renders alone, so
+// showing it says nothing about the secrets. Each line's real is its text in
+// the first render.
+type outline []line
+
+// hunks calls same for each common line, and differ for each run between them.
+func hunks(a, b []string, same func(i, j int), differ func(i0, i1, j0, j1 int)) {
+	i, j, i0, j0 := 0, 0, 0, 0
+	flush := func() {
+		if i > i0 || j > j0 {
+			differ(i0, i, j0, j)
+		}
+	}
+	for _, op := range compare.Align(a, b) {
+		switch op {
+		case compare.Remove:
+			i++
+		case compare.Add:
+			j++
+		case compare.Same:
+			flush()
+			same(i, j)
+			i, j = i+1, j+1
+			i0, j0 = i, j
+		}
+	}
+	flush()
+}
+
+func (s *standIns) outline(a, b []string) outline {
+	var o outline
+	hunks(a, b, func(i, _ int) { o = append(o, publicLine(a[i])) }, func(i0, i1, j0, j1 int) {
+		for _, l := range s.hunk(a[i0:i1], b[j0:j1]) {
+			// How many lines a derived block takes says how long a secret is.
+			if last := len(o) - 1; last < 0 || !isBlank(l) || !isBlank(o[last]) {
+				o = append(o, l)
+			}
+		}
+	})
+	return o
+}
+
+// isBlank reports whether a line is all hole.
+func isBlank(l line) bool {
+	return l.has(derived) && !slices.ContainsFunc(l.parts, func(p part) bool { return strings.TrimSpace(p.text) != "" })
+}
+
+func (s *standIns) hunk(a, b []string) []line {
+	var lines []line
+	for len(a) > 0 && len(b) > 0 {
+		lines = append(lines, s.merge(a[0], b[0]))
+		first, second := a[0], b[0]
+		a, b = a[1:], b[1:]
+		// One stand-in may have been folded over more lines than the other.
+		for len(a) > len(b) && continues(first, a[0]) {
+			a = a[1:]
+		}
+		for len(b) > len(a) && continues(second, b[0]) {
+			b = b[1:]
+		}
+	}
+	if len(a) > 0 {
+		lines = append(lines, hiddenAfter(indent(a[0]), derived, a[0]))
+	}
+	return lines
+}
+
+// These end and start the public text around a derived value. None of them
+// occurs inside hex or base64, where two renders can agree by chance.
+const (
+	openers = " :=\"'@,;&?([{>" + seal
+	closers = " :\"'@,;&)]}<"
+)
+
+func (s *standIns) merge(first, second string) line {
+	a, b := s.abstract(variants[0], first), s.abstract(variants[1], second)
+	if a == b {
+		return line{s.parts(a), first}
+	}
+	shorter := min(len(a), len(b))
+	start, end := 0, 0
+	for start < shorter && a[start] == b[start] {
+		start++
+	}
+	prefix := a[:strings.LastIndexAny(a[:start], openers)+1]
+	if s.shaped {
+		// The renders share the secret's punctuation, so only a key is safe.
+		prefix, _ = head(prefix)
+		return line{append(s.parts(prefix), part{kind: derived}), first}
+	}
+	for end < shorter-len(prefix) && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	suffix := ""
+	if at := strings.IndexAny(a[len(a)-end:], closers); at >= 0 {
+		suffix = a[len(a)-end+at:]
+	}
+	return line{slices.Concat(s.parts(prefix), []part{{kind: derived}}, s.parts(suffix)), first}
+}
+
+// labelVolatile marks the holes that differ in another render with the same
+// stand-ins, and so would differ without any secret.
+func (o outline) labelVolatile(again []string) {
+	repeated := make(map[string]bool, len(again))
+	for _, text := range again {
+		repeated[text] = true
+	}
+	for _, l := range o {
+		for i, p := range l.parts {
+			if p.kind == derived && !repeated[l.real] {
+				l.parts[i].kind = volatile
+			}
+		}
+	}
+}

@@ -1,0 +1,205 @@
+package mask
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"helm-secrets-diff/internal/tree"
+)
+
+// A variant is one of two families of stand-ins. Text counts as public only
+// if it is the same under both and under the real values, so a chance match
+// with one family gives nothing away.
+//
+// A token depends on the secret's path alone, not on its length or letters.
+// The families differ in length and at every position, whichever end one
+// counts from. Tokens have both cases, so that any change of case shows, and
+// are base64 of plain letters, so that b64dec does not break the render.
+type variant struct {
+	block  string
+	digits string
+	blocks int
+	number int
+	shift  int
+	token  *regexp.Regexp
+}
+
+var variants = [2]variant{newVariant("RkN", "hijklmnopq", 6, 61000, 1), newVariant("dWx", "BRSTUVWXYZ", 17, 830001, 2)}
+
+func newVariant(block, digits string, blocks, number, shift int) variant {
+	token := regexp.MustCompile(fmt.Sprintf(`(?:%s[%s]){%d}|\d+`, block, digits, blocks))
+	return variant{block, digits, blocks, number, shift, token}
+}
+
+const (
+	// firstPlaceholder starts the private-use runes that stand for tokens
+	// while two lines are compared.
+	firstPlaceholder = 0xF0000
+	placeholders     = unicode.MaxRune - firstPlaceholder
+	// lookedUp numbers the stand-in for every value of a looked-up Secret.
+	lookedUp = 999999
+	// Secrets shorter than this may be enum values.
+	shortSecret = 16
+)
+
+func (v variant) text(index int) string {
+	var b strings.Builder
+	for _, digit := range fmt.Sprintf("%0*d", v.blocks, index) {
+		b.WriteString(v.block + v.digits[digit-'0':digit-'0'+1])
+	}
+	return b.String()
+}
+
+func (v variant) index(token string) int {
+	index := 0
+	for i := len(v.block); i < len(token); i += len(v.block) + 1 {
+		index = index*10 + strings.IndexByte(v.digits, token[i])
+	}
+	return index
+}
+
+// reshape changes every letter and digit, and keeps the rest, hex as hex.
+func (v variant) reshape(text string) string {
+	return strings.Map(func(r rune) rune {
+		for _, class := range [][2]rune{{'1', '9'}, {'a', 'f'}, {'g', 'z'}, {'A', 'F'}, {'G', 'Z'}} {
+			if r >= class[0] && r <= class[1] {
+				return class[0] + (r-class[0]+rune(v.shift))%(class[1]-class[0]+1)
+			}
+		}
+		switch {
+		case r == '0':
+			return '0' + rune(v.shift)
+		case r > unicode.MaxASCII:
+			return 'p' + rune(v.shift)
+		}
+		return r
+	}, text)
+}
+
+// A plan says what replaces each secret. They are tried in order until the
+// chart renders.
+type plan struct {
+	// reshape and omit pick the secrets that get no token.
+	reshape, omit func(text string) bool
+	// keepPEM leaves multi-line values of looked-up Secrets real, for charts
+	// that parse the certificate they made earlier.
+	keepPEM bool
+}
+
+func never(string) bool            { return false }
+func always(string) bool           { return true }
+func isShort(text string) bool     { return len(text) < shortSecret }
+func isMultiline(text string) bool { return strings.Contains(strings.TrimSpace(text), "\n") }
+
+func isStructured(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) ||
+		!strings.ContainsFunc(text, unicode.IsLetter)
+}
+
+var plans = []plan{
+	{reshape: never, omit: never},
+	{reshape: never, omit: never, keepPEM: true},
+	{reshape: isStructured, omit: never, keepPEM: true},
+	{reshape: always, omit: never, keepPEM: true},
+	{reshape: never, omit: isShort, keepPEM: true},
+	{reshape: never, omit: isMultiline, keepPEM: true},
+	{reshape: always, omit: func(text string) bool { return isShort(text) || isMultiline(text) }, keepPEM: true},
+}
+
+// standIns are one side's values under one plan.
+type standIns struct {
+	plan
+	paths   []string
+	numbers map[int]bool
+	values  [2]map[string]any
+	// shaped is set when a stand-in has a secret's own length and punctuation.
+	shaped  bool
+	omitted []string
+}
+
+// newStandIns replaces the secrets, which are given in the order of paths.
+func newStandIns(p plan, values map[string]any, secrets map[string]string, paths []string) *standIns {
+	s := &standIns{plan: p, paths: paths, numbers: map[int]bool{}}
+	indexes := make(map[string]int, len(paths))
+	for index, path := range paths {
+		if indexes[path] = index; p.omit(secrets[path]) {
+			s.omitted = append(s.omitted, path)
+		}
+	}
+	for i, v := range variants {
+		s.values[i] = tree.Replace(values, func(path string, leaf any) (any, bool) {
+			text, isSecret := secrets[path]
+			if !isSecret {
+				return leaf, true
+			}
+			return s.replace(v, indexes[path], leaf), !p.omit(text)
+		})
+	}
+	return s
+}
+
+func (s *standIns) replace(v variant, index int, leaf any) any {
+	text := tree.Text(leaf)
+	_, isString := leaf.(string)
+	standIn := v.reshape(text)
+	switch {
+	case s.reshape(text) && standIn != text:
+		s.shaped = true
+	case isString:
+		standIn = v.text(index)
+	default:
+		standIn, s.numbers[index] = strconv.Itoa(v.number+index), true
+	}
+	if isString {
+		return standIn
+	}
+	number, _ := strconv.ParseFloat(standIn, 64)
+	if _, isFloat := leaf.(float64); isFloat {
+		return number
+	}
+	return int64(number)
+}
+
+// lookup returns the stand-in for the values of looked-up Secrets.
+func (s *standIns) lookup(v variant) func(string) string {
+	return func(value string) string {
+		if value == "" || s.keepPEM && isMultiline(value) {
+			return value
+		}
+		return v.text(lookedUp)
+	}
+}
+
+// abstract replaces the tokens in text with placeholders, which are the same
+// for both variants.
+func (s *standIns) abstract(v variant, text string) string {
+	return v.token.ReplaceAllStringFunc(text, func(token string) string {
+		index := v.index(token)
+		if token[0] <= '9' {
+			number, _ := strconv.Atoi(token)
+			if index = number - v.number; !s.numbers[index] {
+				return token
+			}
+		}
+		if index < 0 || index >= min(len(s.paths), placeholders) {
+			return token
+		}
+		return string(rune(firstPlaceholder + index))
+	})
+}
+
+// parts turns abstracted text back into public text and secrets.
+func (s *standIns) parts(text string) []part {
+	var parts []part
+	start := 0
+	for at, r := range text {
+		if index := int(r - firstPlaceholder); index >= 0 && index < len(s.paths) {
+			parts = append(parts, part{public, text[start:at]}, part{secret, s.paths[index]})
+			start = at + len(string(r))
+		}
+	}
+	return append(parts, part{public, text[start:]})
+}
