@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/helmpath"
+	"sigs.k8s.io/yaml"
+
+	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/link"
+)
+
+// Version is the plugin's, as in plugin.yaml.
+const Version = "0.1.0"
+
+func (a *app) runVersion(context.Context, []string) error {
+	if a.role == link.Diff {
+		return a.print("%s\n", link.DiffVersion) // Scripts compare this.
+	}
+	embedded := map[string]string{}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range info.Deps {
+			embedded[module.Path] = module.Version
+		}
+	}
+	return a.print("secrets-diff %s\nHelm 3       %s\nHelm 4       %s\nsops         %s\nhelm-diff    %s (takes the flags of %s)\nGo           %s %s/%s\n",
+		Version, embedded["helm.sh/helm/v3"], embedded["helm.sh/helm/v4"], embedded["github.com/getsops/sops/v3"],
+		embedded["github.com/databus23/helm-diff/v3"], link.DiffVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+func pluginDirectory(binary string) string { return filepath.Dir(filepath.Dir(binary)) }
+
+func (a *app) plugins() (link.Plugins, error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return link.Plugins{}, err
+	}
+	directories := filepath.SplitList(cmp.Or(os.Getenv("HELM_PLUGINS"), helmpath.DataPath("plugins")))
+	plugins := link.Plugins{Home: directories[0], Others: directories, Binary: binary, Log: a.stderr}
+	if own := os.Getenv("HELM_PLUGIN_DIR"); own != "" {
+		if own, err = filepath.Abs(own); err != nil {
+			return plugins, err
+		}
+		// The path through the plugins directory outlasts an update.
+		through := filepath.Join(own, "bin", filepath.Base(binary))
+		if _, err := os.Stat(through); err == nil {
+			plugins.Home, plugins.Binary = filepath.Dir(own), through
+		}
+	}
+	plugins.Completion, err = a.completion(link.Diff)
+	return plugins, err
+}
+
+func (a *app) runLink(context.Context, []string) error {
+	plugins, err := a.plugins()
+	if err != nil {
+		return err
+	}
+	return plugins.Link(a.replace)
+}
+
+func (a *app) runUnlink(context.Context, []string) error {
+	plugins, err := a.plugins()
+	if err != nil {
+		return err
+	}
+	return plugins.Unlink()
+}
+
+// runSetup finishes an install or an update. Helm's archives cannot hold a
+// link, so the wrapper's name is made here.
+func (a *app) runSetup() error {
+	plugins, err := a.plugins()
+	if err != nil {
+		return err
+	}
+	alias := filepath.Join(filepath.Dir(plugins.Binary), standIn+filepath.Ext(plugins.Binary))
+	if runtime.GOOS == "windows" {
+		_ = os.Remove(alias) // A hard link would keep the old version.
+	}
+	if err = link.Alias(filepath.Base(plugins.Binary), alias); errors.Is(err, fs.ErrExist) {
+		err = nil
+	}
+	completion, completionErr := a.completion(plugin)
+	err = errors.Join(err, completionErr, os.WriteFile(filepath.Join(pluginDirectory(plugins.Binary), "completion.yaml"), completion, 0o644))
+	if err != nil {
+		return exit.Usage.Errorf("cannot finish the installation: %w", err).Try("make the plugin's directory writable")
+	}
+	if os.Getenv("HELM_PLUGIN_DIR") == "" {
+		return nil // A build, not an installation.
+	}
+	return plugins.Refresh()
+}
+
+// completion returns the completion.yaml from which Helm completes a plugin.
+func (a *app) completion(name string) ([]byte, error) {
+	type node struct {
+		Name      string   `json:"name"`
+		Flags     []string `json:"flags,omitempty"`
+		ValidArgs []string `json:"validArgs,omitempty"`
+		Commands  []node   `json:"commands,omitempty"`
+	}
+	root := node{Name: name}
+	topics := []string{"exit-codes"}
+	for _, c := range a.table {
+		n := node{Name: c.name}
+		for _, g := range c.groups {
+			for _, o := range g.options {
+				// Helm adds its own global flags, and refuses them twice.
+				if g.title != a.helmFlags().title && !slices.Contains([]string{"help", "debug", "color"}, o.name) {
+					n.Flags = append(n.Flags, o.name)
+				}
+			}
+		}
+		if topics = append(topics, c.name); c.name == "help" {
+			n.ValidArgs = topics
+		}
+		root.Commands = append(root.Commands, n)
+	}
+	return yaml.Marshal(root)
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"helm-secrets-diff/internal/cluster"
+	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/engine/helm3"
+	"helm-secrets-diff/internal/engine/helm4"
+	"helm-secrets-diff/internal/host"
+	"helm-secrets-diff/internal/link"
+	"helm-secrets-diff/internal/preview"
+	"helm-secrets-diff/internal/source"
+)
+
+func (a *app) findHelm() (host.Helm, error) { return host.Find(a.underHelm) }
+
+// runner wires the steps to the settings. Nothing is opened until it is used.
+func (a *app) runner() *preview.Runner {
+	a.cluster.Timeout, a.charts.Timeout = a.timeout, a.timeout
+	connect := sync.OnceValues(func() (*cluster.Client, error) { return cluster.Connect(a.cluster) })
+	started := time.Now()
+	return &preview.Runner{
+		Connect: connect,
+		Engine:  sync.OnceValues(a.chooseEngine),
+		HelmBuild: sync.OnceValues(func() (host.Build, error) {
+			helm, err := a.findHelm()
+			if err != nil {
+				return host.Build{}, err
+			}
+			return helm.Build(context.Background())
+		}),
+		Charts: a.charts,
+		Reader: &source.Reader{
+			Stdin: a.stdin, Fetch: a.charts.Fetch, Timeout: a.timeout,
+			Lenient:    a.wrapped || a.role == link.Secrets,
+			SchemeOnly: a.role == link.Diff && !a.wrapped,
+			ClusterSecret: func(ctx context.Context, namespace, name, key string) ([]byte, error) {
+				client, err := connect()
+				if err != nil {
+					return nil, err
+				}
+				// As in helm-secrets, the default is the context's namespace, not the release's.
+				inContext := a.cluster
+				inContext.Namespace = ""
+				return client.SecretKey(ctx, cmp.Or(namespace, inContext.ReleaseNamespace()), name, key)
+			},
+		},
+		Trace: func(step string) {
+			if a.debug {
+				fmt.Fprintf(a.stderr, "[debug] %4d ms: %s\n", time.Since(started).Milliseconds(), step)
+			}
+		},
+	}
+}
+
+func (a *app) chooseEngine() (engine.Engine, error) {
+	major, _ := strconv.Atoi(a.helmMajor)
+	if major == 0 {
+		helm, err := a.findHelm()
+		if err != nil {
+			return nil, err
+		}
+		if major, err = helm.Major(context.Background()); err != nil {
+			return nil, err
+		}
+	}
+	if major == 3 {
+		return helm3.Engine{}, nil
+	}
+	return helm4.Engine{}, nil
+}

@@ -1,0 +1,152 @@
+// Package helmfile lets a diff know which of its plain files were encrypted.
+// helmfile decrypts its secrets: through us, then hands the diff plaintext
+// under temporary names. So decrypt notes the encrypted file's path, and
+// nothing else, under the identity of the helmfile process.
+package helmfile
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/files"
+)
+
+// process identifies a process for good: its number alone can be reused.
+type process struct {
+	pid, parent int
+	started     string
+	isHelmfile  bool
+}
+
+func (p process) String() string { return strconv.Itoa(p.pid) + "-" + p.started }
+
+// maxAncestors allows for Helm, a wrapper and a few shells in between.
+const maxAncestors = 8
+
+var caller = sync.OnceValues(func() (process, bool) {
+	pid := os.Getppid()
+	for range maxAncestors {
+		p, ok := inspect(pid)
+		if !ok || p.isHelmfile {
+			return p, ok
+		}
+		pid = p.parent
+	}
+	return process{}, false
+})
+
+// IsCaller reports whether helmfile started this process.
+func IsCaller() bool {
+	_, ok := caller()
+	return ok
+}
+
+func runtimeDirectory() string {
+	base := os.Getenv("XDG_RUNTIME_DIR")
+	if info, err := os.Stat(base); err != nil || !isPrivate(info) {
+		base = os.TempDir()
+	}
+	return filepath.Join(base, "helm-secrets-diff-"+strconv.Itoa(os.Getuid()))
+}
+
+func checkPrivate(directory string) error {
+	info, err := os.Lstat(directory)
+	if err == nil && !isPrivate(info) {
+		return errors.New("it is not a directory that only this user can access")
+	}
+	return err
+}
+
+func failure(directory string, err error) error {
+	return exit.Internal.Errorf("cannot use %s to keep track of helmfile's secrets, so they could not be masked: %w", directory, err).
+		Try("remove it, or point XDG_RUNTIME_DIR or TMPDIR at a writable directory")
+}
+
+// NoteDecrypted records path, if helmfile is the caller.
+func NoteDecrypted(path string) error {
+	helmfile, ok := caller()
+	if !ok {
+		return nil
+	}
+	root := runtimeDirectory()
+	if err := note(root, helmfile, path); err != nil {
+		return failure(root, err)
+	}
+	return nil
+}
+
+func note(root string, helmfile process, path string) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(root, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := checkPrivate(root); err != nil {
+		return err
+	}
+	forgetEnded(root)
+	directory := filepath.Join(root, helmfile.String())
+	if err := os.MkdirAll(directory, 0o700); err != nil {
+		return err
+	}
+	return files.Replace(filepath.Join(directory, fmt.Sprintf("%x", sha256.Sum256([]byte(path)))), []byte(path), 0o600)
+}
+
+// forgetEnded removes the notes of helmfile runs that are over. It leaves
+// those from other containers, whose processes it cannot see.
+func forgetEnded(root string) {
+	entries, _ := os.ReadDir(root)
+	for _, entry := range entries {
+		number, _, _ := strings.Cut(entry.Name(), "-")
+		pid, _ := strconv.Atoi(number)
+		if p, running := inspect(pid); (!running || p.String() != entry.Name()) && strings.HasSuffix(entry.Name(), processScope()) {
+			_ = os.RemoveAll(filepath.Join(root, entry.Name()))
+		}
+	}
+}
+
+// Decrypted lists the files that the calling helmfile has decrypted.
+func Decrypted() ([]string, error) {
+	helmfile, ok := caller()
+	if !ok {
+		return nil, nil
+	}
+	root := runtimeDirectory()
+	paths, err := noted(root, helmfile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, failure(root, err)
+	}
+	return paths, nil
+}
+
+func noted(root string, helmfile process) ([]string, error) {
+	if err := checkPrivate(root); err != nil {
+		return nil, err
+	}
+	directory := filepath.Join(root, helmfile.String())
+	entries, err := os.ReadDir(directory)
+	var paths []string
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue // Still being written.
+		}
+		path, err := os.ReadFile(filepath.Join(directory, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, string(path))
+	}
+	slices.Sort(paths)
+	return paths, err
+}

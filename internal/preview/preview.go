@@ -1,0 +1,149 @@
+// Package preview runs the steps for one request, and returns the result as
+// masked data. Every error that it returns is fit to print.
+package preview
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"helm-secrets-diff/internal/chartsource"
+	"helm-secrets-diff/internal/cluster"
+	"helm-secrets-diff/internal/compare"
+	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/helmfile"
+	"helm-secrets-diff/internal/host"
+	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/mask"
+	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/source"
+	"helm-secrets-diff/internal/values"
+)
+
+// Runner holds what every request needs. Its functions are called only when
+// needed, and must remember their results.
+type Runner struct {
+	Connect   func() (*cluster.Client, error)
+	Engine    func() (engine.Engine, error)
+	HelmBuild func() (host.Build, error)
+	Charts    chartsource.Settings
+	Reader    *source.Reader
+	// Trace is told of each finished step, for --debug.
+	Trace func(step string)
+
+	parser manifest.Parser
+}
+
+// View says what is compared and how much of it is shown.
+type View struct {
+	Compare      compare.Options
+	IncludeTests bool
+	Mode         mask.Mode
+	// MaskFrom are paths of SOPS files, and MaskKeys patterns of values paths.
+	MaskFrom, MaskKeys []string
+}
+
+// visible drops the hooks that the user did not ask for.
+func (v View) visible(objects []*manifest.Object, hooks bool) []*manifest.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool {
+		return o.Hook != "" && !hooks || o.IsTest() && !v.IncludeTests
+	})
+}
+
+func (r *Runner) store() (*cluster.Client, release.Store, error) {
+	client, err := r.Connect()
+	if err != nil {
+		return nil, release.Store{}, err
+	}
+	store, err := release.Open(client)
+	return client, store, err
+}
+
+func (r *Runner) history(ctx context.Context, name release.Name) (release.History, error) {
+	_, store, err := r.store()
+	if err != nil {
+		return release.History{}, err
+	}
+	return store.History(ctx, name)
+}
+
+// known gathers what says which values are secret. supplied is nil for the
+// commands that take no values.
+func (r *Runner) known(ctx context.Context, view View, supplied *values.Values) (mask.Known, error) {
+	known := mask.Known{Supplied: supplied, Keys: view.MaskKeys}
+	if view.Mode != mask.Masked {
+		return known, nil
+	}
+	decrypted, err := helmfile.Decrypted()
+	if err != nil || len(decrypted)+len(view.MaskFrom) == 0 {
+		return known, err
+	}
+	helm, err := r.Engine()
+	if err != nil {
+		return known, err
+	}
+	named, err := values.ReadNamed(ctx, slices.Concat(view.MaskFrom, decrypted), helm.Syntax(), r.Reader)
+	if err != nil {
+		return known, err
+	}
+	known.Named, known.Decrypted = named[:len(view.MaskFrom)], named[len(view.MaskFrom):]
+	return known, nil
+}
+
+// comparison is one release's result on its way to being masked.
+type comparison struct {
+	name    release.Name
+	changed bool
+	changes []compare.Change
+	notes   []review.Note
+	// masker is built only when there is something to mask.
+	masker func() (*mask.Masker, error)
+}
+
+func (r *Runner) lazyMasker(ctx context.Context, view View, supplied *values.Values, complete func(*mask.Input)) func() (*mask.Masker, error) {
+	return sync.OnceValues(func() (*mask.Masker, error) {
+		known, err := r.known(ctx, view, supplied)
+		if err != nil {
+			return nil, err
+		}
+		input := mask.Input{Mode: view.Mode, Options: view.Compare, Known: known}
+		complete(&input)
+		return mask.New(input), nil
+	})
+}
+
+// fail masks an error.
+func (c *comparison) fail(err error) error {
+	masker, maskErr := c.masker()
+	if maskErr != nil {
+		return maskErr
+	}
+	return masker.Error(err)
+}
+
+// finish masks the result. pending, if set, yields the notes of work that ran
+// meanwhile, or fails the comparison.
+func (c *comparison) finish(pending func() ([]review.Note, error)) (mask.Comparison, error) {
+	result := mask.Comparison{Release: c.name, Changed: c.changed || len(c.changes) > 0}
+	if len(c.changes)+len(c.notes) == 0 {
+		return result, nil
+	}
+	masker, err := c.masker()
+	if err != nil {
+		return result, err
+	}
+	result.Changes = masker.Changes(c.changes, c.notes)
+	if pending != nil {
+		notes, err := pending()
+		if err != nil {
+			return result, masker.Error(err)
+		}
+		c.notes = append(c.notes, notes...)
+	}
+	result.Notes = masker.Notes(c.notes)
+	if result.Changed {
+		result.Secrets = masker.ChangedSecrets()
+	}
+	return result, nil
+}

@@ -1,0 +1,322 @@
+package preview
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"helm-secrets-diff/internal/cluster"
+	"helm-secrets-diff/internal/compare"
+	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/live"
+	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/mask"
+	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values"
+)
+
+// Upgrade asks what 'helm upgrade' would change.
+type Upgrade struct {
+	View
+	Rendering
+	Release release.Name
+	Chart   string
+	Reuse   engine.Reuse
+	Install bool
+	// Offline uses no cluster at all: everything is added.
+	Offline        bool
+	NoLookup       bool
+	SkipCRDs       bool
+	SkipValidation bool
+	SkipOpenAPI    bool
+	ThreeWay       bool
+	TakeOwnership  bool
+	// ServerSide is true, false or auto.
+	ServerSide     string
+	ForceConflicts bool
+	WithDrift      bool
+}
+
+// upgrade is the state of one run.
+type upgrade struct {
+	*Runner
+	Upgrade
+	comparison
+
+	helm     engine.Engine
+	client   *cluster.Client
+	supplied *values.Values
+	stored   stored
+	renderer *renderer
+	rendered *engine.Rendered
+	// old and new are all objects, hooks included.
+	old, new []*manifest.Object
+	// oldCRDs are those of the stored chart's crds/ that are compared.
+	oldCRDs []*manifest.Object
+}
+
+// stored is the release as the upgrade finds it.
+type stored struct {
+	// current is nil for a first install.
+	current, last *release.Record
+}
+
+// Upgrade runs the request.
+func (r *Runner) Upgrade(ctx context.Context, request Upgrade) (mask.Comparison, error) {
+	u := &upgrade{Runner: r, Upgrade: request, comparison: comparison{name: request.Release}}
+	if err := u.gather(ctx); err != nil {
+		return mask.Comparison{}, err
+	}
+	u.masker = r.lazyMasker(ctx, u.View, u.supplied, u.describeSides)
+	pending, err := u.compare(ctx)
+	if err != nil {
+		return mask.Comparison{}, u.fail(err)
+	}
+	defer r.Trace("masked and validated")
+	return u.finish(pending)
+}
+
+// gather does the slow, independent reads side by side. It waits for them in
+// a fixed order, so that the same faults always give the same error.
+func (u *upgrade) gather(ctx context.Context) (err error) {
+	if err := u.Release.Check(); err != nil {
+		return err
+	}
+	if u.helm, err = u.Engine(); err != nil {
+		return err
+	}
+	request, err := u.request(u.helm, u.Release)
+	if err != nil {
+		return err
+	}
+	var storedTask *process.Task[stored]
+	var apiTask *process.Task[*cluster.API]
+	if !u.Offline {
+		storedTask = process.Start(func() (stored, error) { return u.readStored(ctx) })
+		apiTask = process.Start(func() (*cluster.API, error) {
+			client, err := u.Connect()
+			if err != nil {
+				return nil, err
+			}
+			defer u.Trace("discovered the cluster")
+			return client.Discover()
+		})
+	}
+	chartTask := process.Start(func() (engine.Chart, error) { return u.loadChart(u.helm, u.Chart, u.Source) })
+	if u.supplied, err = values.Merge(ctx, u.Values, u.helm.Syntax(), u.Reader); err != nil {
+		return err
+	}
+	u.Trace("read the values")
+	chart, err := chartTask.Wait()
+	if err != nil {
+		return err
+	}
+	request.Values, request.Reuse, request.Cluster = u.supplied.Map, u.Reuse, u.offlineCapabilities()
+	var lookups *cluster.Lookups
+	if !u.Offline {
+		if u.stored, err = storedTask.Wait(); err != nil {
+			return err
+		}
+		api, err := apiTask.Wait()
+		if err != nil {
+			return err
+		}
+		request.Cluster, u.notes = u.capabilities(api, u.SkipValidation)
+		if u.client, _ = u.Connect(); !u.NoLookup {
+			lookups = u.client.Lookups()
+		}
+	}
+	if current := u.stored.current; current != nil {
+		request.Previous = &engine.Previous{Revision: u.stored.last.Revision, Values: current.Values, Chart: current.Chart}
+	}
+	u.renderer, err = u.newRenderer(chart, request, lookups)
+	return err
+}
+
+func (u *upgrade) readStored(ctx context.Context) (s stored, err error) {
+	defer u.Trace("read the release")
+	history, err := u.history(ctx, u.Release)
+	switch {
+	case err != nil:
+		return s, err
+	case !history.Installed() && u.Install:
+		return s, nil
+	case !history.Installed():
+		return s, history.Missing().Try("check the name and --namespace, or add --install to preview a first install")
+	}
+	if err := history.CheckSettled(); err != nil {
+		return s, err
+	}
+	if s.current, err = history.Current(ctx); err != nil {
+		return s, err
+	}
+	s.last = s.current
+	if revision, _ := history.Last(); revision != s.current.Revision {
+		s.last, err = history.Get(ctx, revision)
+	}
+	return s, err
+}
+
+// compare decides the verdict. It returns the wait for validation, which runs
+// while the changes are masked.
+func (u *upgrade) compare(ctx context.Context) (pending func() ([]review.Note, error), err error) {
+	if u.rendered, err = u.render(); err != nil {
+		return nil, err
+	}
+	u.Trace("rendered")
+	current := u.stored.current
+	u.changed = current == nil
+	if last := u.stored.last; last != nil && last.Info.Status != release.Deployed {
+		u.changed = true
+		u.notes = append(u.notes, review.About(review.Retry, fmt.Sprintf(
+			"release %s must be deployed again: its last revision (%d) is %s", u.Release.Name, last.Revision, last.Info.Status)))
+	}
+	threeWay := !u.Offline && (u.ThreeWay || u.TakeOwnership)
+	var applied []compare.Change
+	// Most runs end here, without parsing a manifest.
+	if current == nil || threeWay || current.Manifest != u.rendered.Manifest || !slices.Equal(current.Hooks, u.rendered.Hooks) {
+		if applied, err = u.compareObjects(ctx, threeWay); err != nil {
+			return nil, err
+		}
+		u.notes = append(u.notes, review.Changes(applied, u.new)...)
+	}
+	u.changes = applied
+	if err := u.compareCRDs(ctx); err != nil {
+		return nil, err
+	}
+	if u.WithDrift && current != nil {
+		if err := u.addDrift(ctx); err != nil {
+			return nil, err
+		}
+	}
+	u.Trace("compared")
+	if u.Offline || u.SkipValidation || threeWay || len(applied) == 0 {
+		return nil, nil
+	}
+	reviewed := slices.Clone(u.notes)
+	return process.Start(func() ([]review.Note, error) { return u.validate(ctx, applied, reviewed) }).Wait, nil
+}
+
+func (u *upgrade) parse() (err error) {
+	if u.new == nil {
+		if u.new, err = u.renderer.objects(u.rendered.Content); err != nil {
+			return err
+		}
+	}
+	if current := u.stored.current; current != nil && u.old == nil {
+		u.old, err = u.parser.Parse(current.Namespace, current.Manifest, current.HookManifest())
+	}
+	return err
+}
+
+func (u *upgrade) compareObjects(ctx context.Context, threeWay bool) ([]compare.Change, error) {
+	if err := u.parse(); err != nil {
+		return nil, err
+	}
+	pairs := compare.Pair(u.visible(u.old, !u.NoHooks), u.visible(u.new, !u.NoHooks))
+	changes, err := compare.Pairs(pairs, u.Compare)
+	if err == nil {
+		err = live.CheckSecrets(changes)
+	}
+	if err != nil || !threeWay {
+		return changes, err
+	}
+	applier, err := u.applier()
+	if err != nil {
+		return nil, err
+	}
+	changes, notes, err := applier.ThreeWay(ctx, pairs, u.Compare)
+	u.notes = append(u.notes, withoutRepeats(notes, review.Changes(changes, nil))...)
+	return changes, err
+}
+
+func (u *upgrade) serverSide() bool {
+	if u.helm.Major() == 3 || u.ServerSide == "false" {
+		return false
+	}
+	return u.ServerSide == "true" || u.stored.last == nil || u.stored.last.ServerSide()
+}
+
+func (u *upgrade) applier() (*live.Upgrade, error) {
+	applier := &live.Upgrade{
+		Client: u.client, Release: u.Release, ServerSide: u.serverSide(),
+		ForceConflicts: u.ForceConflicts, TakeOwnership: u.TakeOwnership, SkipOpenAPI: u.SkipOpenAPI,
+	}
+	var err error
+	if u.installsCRDs() {
+		applier.Installed, err = u.parseCRDs(u.rendered.CRDs)
+	}
+	return applier, err
+}
+
+func (u *upgrade) validate(ctx context.Context, changes []compare.Change, reviewed []review.Note) ([]review.Note, error) {
+	applier, err := u.applier()
+	if err != nil {
+		return nil, err
+	}
+	notes, err := applier.Validate(ctx, changes)
+	for _, warning := range u.client.Warnings() {
+		notes = append(notes, review.Note{Kind: review.Warning, Text: "the API server warns:", Detail: warning})
+	}
+	return withoutRepeats(notes, reviewed), err
+}
+
+// withoutRepeats drops what the server found that review found too, in more detail.
+func withoutRepeats(fromServer, reviewed []review.Note) []review.Note {
+	return slices.DeleteFunc(fromServer, func(note review.Note) bool {
+		return note.Kind == review.Immutable && slices.ContainsFunc(reviewed, func(known review.Note) bool {
+			return known.Kind == note.Kind && known.Objects[0].Base == note.Objects[0].Base
+		})
+	})
+}
+
+func (u *upgrade) addDrift(ctx context.Context) error {
+	if err := u.parse(); err != nil {
+		return err
+	}
+	check := live.DriftCheck{Client: u.client, Record: u.stored.current, Ignore: u.Compare.Ignore, ServerSide: u.serverSide(), ForceConflicts: u.ForceConflicts}
+	drift, err := check.Run(ctx, u.visible(u.old, false))
+	if err == nil {
+		u.changes, u.notes = slices.Concat(u.changes, drift.Changes), append(u.notes, drift.Notes...)
+	}
+	return err
+}
+
+// describeSides tells masking what is known by now, which after a failed
+// render is only the values.
+func (u *upgrade) describeSides(input *mask.Input) {
+	current := u.stored.current
+	input.New = &mask.Side{Values: u.likelyValues(), Fresh: true, Renderers: func() []mask.Renderer {
+		var inherited map[string]any
+		if current != nil && u.Reuse.Reuse {
+			summary, _ := current.ChartSummary()
+			inherited = summary.Values
+		}
+		own := u.renderer.forMasking(inherited)
+		own.LooksUp = len(input.LookedUp) > 0
+		return []mask.Renderer{own}
+	}}
+	if u.renderer.lookups != nil {
+		input.LookedUp = u.renderer.lookups.Payloads()
+	}
+	if u.rendered != nil {
+		_ = u.parse() // Its failure, if any, is the error that is being masked.
+		input.New.Values, input.New.Objects = u.rendered.Values, u.new
+	}
+	if current != nil {
+		input.Old = &mask.Side{Objects: slices.Concat(u.old, u.oldCRDs), Values: current.Values, Renderers: func() []mask.Renderer {
+			return u.storedRenderers(current, u.renderer, u.oldCRDs)
+		}}
+	}
+}
+
+// likelyValues follows Helm's reuse of values, for when Helm fails before it says.
+func (u *upgrade) likelyValues() map[string]any {
+	if current := u.stored.current; current != nil && !u.Reuse.Reset && (u.Reuse.Reuse || u.Reuse.ResetThenReuse || len(u.supplied.Map) == 0) {
+		return tree.Merge(current.Values, u.supplied.Map)
+	}
+	return u.supplied.Map
+}

@@ -1,0 +1,51 @@
+package report
+
+import (
+	"bytes"
+
+	"github.com/gonvenience/bunt"
+	"github.com/gonvenience/ytbx"
+	"github.com/homeport/dyff/pkg/dyff"
+
+	"helm-secrets-diff/internal/compare"
+)
+
+// writeDyff compares object by object, in memory. Where dyff has nothing to
+// say, as on a comment or a whole new object, it prints the lines.
+func (p *Printer) writeDyff(out *bytes.Buffer, entries []entry) {
+	color := bunt.OFF
+	if p.Color {
+		color = bunt.ON
+	}
+	bunt.SetColorSettings(color, color)
+	for _, e := range entries {
+		e.writeHeading(out, styles[e.Type].diff)
+		e.writeFields(out)
+		if e.suppressed || !e.OldExists || !e.NewExists || e.Type == compare.Ownership || !writeSemantic(out, e) {
+			p.writeLines(out, e)
+		}
+	}
+}
+
+func writeSemantic(out *bytes.Buffer, e entry) bool {
+	var sides [2]ytbx.InputFile
+	for i, isNew := range []bool{false, true} {
+		documents, err := ytbx.LoadYAMLDocuments([]byte(e.Side(isNew)))
+		if err != nil || len(documents) != 1 {
+			return false
+		}
+		sides[i].Documents = documents
+	}
+	// Entity detection would take a renamed object for two.
+	differences, err := dyff.CompareInputFiles(sides[0], sides[1], dyff.KubernetesEntityDetection(false), dyff.AdditionalIdentifiers("name"))
+	if err != nil || len(differences.Diffs) == 0 {
+		return false
+	}
+	var text bytes.Buffer
+	human := dyff.HumanReport{Report: differences, OmitHeader: true, NoTableStyle: true, MinorChangeThreshold: 0.1, Indent: 2}
+	if human.WriteReport(&text) != nil {
+		return false
+	}
+	out.Write(text.Bytes())
+	return true
+}

@@ -1,0 +1,156 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/mgutz/ansi"
+
+	"helm-secrets-diff/internal/compare"
+	"helm-secrets-diff/internal/mask"
+)
+
+// styles are helm-diff's, whose printers are private and cannot take lines
+// that were compared in pieces. A test holds the two to the same bytes.
+var styles = map[compare.Type]struct{ color, diff, simple, word string }{
+	compare.Added:     {"green", "has been added:", "to be added.", "added"},
+	compare.Removed:   {"red", "has been removed:", "to be removed.", "removed"},
+	compare.Modified:  {"yellow", "has changed:", "to be changed.", "changed"},
+	compare.Ownership: {"magenta", "changed ownership:", "to change ownership.", "adopted"},
+	emptied:           {"blue+h", "has changed, but diff is empty after suppression.", "has changed, but diff is empty after suppression.", "changed"},
+	compare.Kept:      {"blue+h", "leaves the release, but Helm will not delete it.", "to be left behind.", "left behind"},
+	compare.Drifted:   {"yellow", "has drifted:", "has drifted.", "drifted"},
+}
+
+func (e entry) writeHeading(out *bytes.Buffer, message string) {
+	if e.Type == compare.Drifted {
+		message = fmt.Sprintf("of release %s %s", e.release, message)
+	}
+	out.WriteString(ansi.Color(e.Heading.String()+" "+message, styles[e.Type].color) + "\n")
+}
+
+func (p *Printer) writeDiff(out *bytes.Buffer, entries []entry) {
+	for _, e := range entries {
+		e.writeHeading(out, styles[e.Type].diff)
+		e.writeFields(out)
+		p.writeLines(out, e)
+	}
+}
+
+func (p *Printer) writeLines(out *bytes.Buffer, e entry) {
+	if e.suppressed {
+		out.WriteString(ansi.Color(fmt.Sprintf("+ Changes suppressed on sensitive content of type %s\n", e.Kind), "yellow"))
+		return
+	}
+	eachInContext(e.Lines, p.Context, func(l *mask.Line) {
+		switch {
+		case l == nil:
+			out.WriteString("...")
+		case l.Op == compare.Add:
+			out.WriteString(ansi.Color("+ "+l.Text.String(), "green"))
+		case l.Op == compare.Remove:
+			out.WriteString(ansi.Color("- "+l.Text.String(), "red"))
+		case l.Text.String() != "":
+			out.WriteString("  " + l.Text.String())
+		}
+		out.WriteByte('\n')
+	})
+}
+
+// eachInContext visits the lines near a change, and nil once for each gap.
+func eachInContext(lines []mask.Line, context int, visit func(*mask.Line)) {
+	if context < 0 {
+		context = len(lines)
+	}
+	near := make([]bool, len(lines))
+	for _, step := range []int{1, -1} {
+		reach := -1
+		for n := range lines {
+			i := n
+			if step < 0 {
+				i = len(lines) - 1 - n
+			}
+			if reach--; lines[i].Op != compare.Same {
+				reach = context
+			}
+			near[i] = near[i] || reach >= 0
+		}
+	}
+	for i := range lines {
+		if near[i] {
+			visit(&lines[i])
+		} else if i == 0 || near[i-1] {
+			visit(nil)
+		}
+	}
+}
+
+func (e entry) writeFields(out *bytes.Buffer) {
+	for _, field := range e.Fields {
+		out.WriteString("  # " + e.describe(field) + "\n")
+	}
+}
+
+var effects = map[compare.Effect]string{
+	compare.Reverts:   "helm upgrade would revert it",
+	compare.Keeps:     "helm upgrade would keep it",
+	compare.Fails:     "helm upgrade would fail on it, without --force-conflicts",
+	compare.Recreates: "helm upgrade would recreate it",
+}
+
+func (e entry) describe(f mask.Field) string {
+	if f.Path.String() == "" {
+		return "deleted from the cluster; " + effects[f.Upgrade]
+	}
+	state := fmt.Sprintf("wanted %s, live %s", brief(f.Wanted), brief(f.Live))
+	switch {
+	case e.suppressed:
+		state = "differs"
+	case f.Live.String() == "":
+		state = fmt.Sprintf("wanted %s, but removed", brief(f.Wanted))
+	}
+	if f.Manager.String() != "" {
+		state += "; changed by " + f.Manager.String()
+		if !f.Time.IsZero() {
+			state += " at " + f.Time.UTC().Format(time.RFC3339)
+		}
+	}
+	return fmt.Sprintf("%s: %s; %s", f.Path, state, effects[f.Upgrade])
+}
+
+// brief shortens a value that the diff below shows whole.
+func brief(value mask.Text) string {
+	const longest = 100
+	if runes := []rune(value.String()); len(runes) > longest {
+		return string(runes[:longest]) + "..."
+	}
+	return value.String()
+}
+
+func writeSimple(out *bytes.Buffer, entries []entry) {
+	by := map[compare.Type]int{}
+	for _, e := range entries {
+		e.writeHeading(out, styles[e.Type].simple)
+		e.writeFields(out)
+		by[e.Type]++
+	}
+	fmt.Fprintf(out, "Plan: %d to add, %d to change, %d to destroy, %d to change ownership.\n",
+		by[compare.Added], by[compare.Modified]+by[compare.Drifted], by[compare.Removed], by[compare.Ownership])
+}
+
+// DriftSummary names the drifted objects and fields on one line. It has no
+// values, since Terraform keeps it in its state.
+func DriftSummary(result mask.Comparison) string {
+	var objects []string
+	for _, change := range result.Changes {
+		var paths []string
+		for _, field := range change.Fields {
+			paths = append(paths, cmp.Or(field.Path.String(), "deleted"))
+		}
+		objects = append(objects, fmt.Sprintf("%s/%s: %s", change.Kind, change.Name, strings.Join(paths, ", ")))
+	}
+	return cmp.Or(strings.Join(objects, "; "), "no drift")
+}

@@ -1,0 +1,4 @@
+package wrapper
+
+// macOS has no anonymous files, and its /dev/fd shares one read position.
+func newHandover() handover { return &pipes{} }

@@ -1,0 +1,49 @@
+package wrapper
+
+import (
+	"os"
+	"runtime"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"helm-secrets-diff/internal/exit"
+)
+
+func newHandover() handover {
+	if _, err := os.Stat("/proc/self/fd"); err != nil || os.Getenv("HELM_SECRETS_DIFF_HANDOVER") == "fifo" {
+		return &pipes{}
+	}
+	return &memoryFiles{}
+}
+
+// memoryFiles are anonymous files that Helm inherits. Helm then replaces this
+// process, so its exit code, terminal and signals are its own.
+type memoryFiles struct{ open []*os.File }
+
+func (m *memoryFiles) offer(data []byte) (string, error) {
+	fd, err := unix.MemfdCreate("values", 0)
+	if err != nil {
+		return "", exit.Internal.Errorf("cannot make a file in memory: %w", err).Try("set HELM_SECRETS_DIFF_HANDOVER=fifo")
+	}
+	file := os.NewFile(uintptr(fd), "values")
+	m.open = append(m.open, file)
+	_, err = file.Write(data)
+	// Each opening of this path reads from the start.
+	return "/proc/self/fd/" + strconv.Itoa(fd), err
+}
+
+func (m *memoryFiles) run(helm string, args []string, tied bool) error {
+	if tied {
+		// The setting is this thread's, and survives the exec.
+		runtime.LockOSThread()
+		_ = unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGTERM), 0, 0, 0)
+	}
+	return replaceProcess(helm, args)
+}
+
+func (m *memoryFiles) close() {
+	for _, file := range m.open {
+		_ = file.Close()
+	}
+}

@@ -1,0 +1,25 @@
+package wrapper
+
+import (
+	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/process"
+)
+
+func newHandover() handover { return refusal{} }
+
+// refusal runs Helm, but offers it nothing: a temporary file would put
+// plaintext on disk.
+type refusal struct{}
+
+func (refusal) offer([]byte) (string, error) {
+	return "", exit.Usage.Errorf("on Windows, the wrapper can pass only plain, local files to Helm").
+		Try("run 'helm secrets-diff link', then call Helm itself with -f secrets://FILE")
+}
+
+func (refusal) run(helm string, args []string, _ bool) error {
+	signals, release := process.Intercept()
+	defer release()
+	return runChild(helm, args, signals)
+}
+
+func (refusal) close() {}
