@@ -1,0 +1,5 @@
+replicas: 1
+image: app:1.0
+db:
+  host: localhost
+  password: ""
