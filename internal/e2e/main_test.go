@@ -18,9 +18,11 @@ import (
 var (
 	cluster *testbed.Cluster
 	// pluginDir is the checkout, with a fresh build in bin/.
-	pluginDir  = testbed.Root()
-	namespaces atomic.Int64
-	majors     = []int{3, 4}
+	pluginDir = testbed.Root()
+	// installedDir is the plugin that the scripts run.
+	installedDir = pluginDir
+	namespaces   atomic.Int64
+	majors       = []int{3, 4}
 )
 
 func TestMain(m *testing.M) {
@@ -40,11 +42,23 @@ func runWithCluster(m *testing.M) (int, error) {
 		return 1, err
 	}
 	defer os.RemoveAll(dir)
+	if os.Getenv("E2E_RACE") != "" {
+		if installedDir, err = buildWithRaceDetector(filepath.Join(dir, "race")); err != nil {
+			return 1, err
+		}
+	}
 	if cluster, err = testbed.StartCluster(dir); err != nil {
 		return 1, err
 	}
 	defer cluster.Stop()
 	return m.Run(), nil
+}
+
+func buildWithRaceDetector(dir string) (string, error) {
+	build := exec.Command("sh", "-ec", `CGO_ENABLED=1 go build -race -o "$0/bin/helm-secrets-diff" ./cmd/helm-secrets-diff
+		cp plugin.yaml "$0" && "$0/bin/helm-secrets-diff" --as=setup`, dir)
+	build.Dir, build.Stderr = pluginDir, os.Stderr
+	return dir, build.Run()
 }
 
 // newHome makes a home with its own namespace and, unless dir has a chart, the example's.

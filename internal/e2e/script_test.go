@@ -28,9 +28,9 @@ func TestScripts(t *testing.T) {
 				if err != nil {
 					return err
 				}
-				env.Vars = append(env.Vars, home.Env...)
+				env.Vars = append(append(env.Vars, home.Env...), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 				env.Vars = append(env.Vars, "NS="+home.Namespace, "RECIPIENT="+home.Recipient, "PLUGIN="+pluginDir, "PLUGINS="+home.Path("data/plugins"))
-				return home.AddPlugin(pluginDir)
+				return home.AddPlugin(installedDir)
 			},
 			Condition: func(condition string) (bool, error) {
 				if condition != "helm3" && condition != "helm4" {

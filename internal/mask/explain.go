@@ -1,6 +1,8 @@
 package mask
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +15,13 @@ type explained struct {
 	// exact is set when every line is accounted for, and no secret had to be
 	// read as escaped.
 	exact bool
+}
+
+// hole is a line of an outline that is not public.
+type hole struct {
+	line
+	// block is the indentation of the block scalar that holds it, if any.
+	block string
 }
 
 // explain replaces each real line by the outline's line that it fills.
@@ -31,8 +40,14 @@ func (o outline) explain(real []string, secrets map[string]string) explained {
 			texts[i] = "\x00" + strconv.Itoa(i)
 		}
 	}
+	blocks := o.blockIndents()
 	hunks(real, texts, func(i, _ int) { e.lines = append(e.lines, publicLine(real[i])) }, func(i0, i1, j0, j1 int) {
-		holes := slices.DeleteFunc(slices.Clone(o[j0:j1]), func(l line) bool { return l.isPublic() || !l.appliesTo(secrets) })
+		var holes []hole
+		for j := j0; j < j1; j++ {
+			if !o[j].isPublic() && o[j].appliesTo(secrets) {
+				holes = append(holes, hole{o[j], blocks[j]})
+			}
+		}
 		e.hunk(real[i0:i1], holes, secrets)
 	})
 	return e
@@ -65,7 +80,7 @@ func (l line) starts(text string) bool {
 }
 
 func (e *explained) fill(l line, real string, secrets map[string]string) {
-	e.exact = e.exact && (l.has(derived, volatile) || strings.Contains(real, seal) || l.spells(real, secrets))
+	e.exact = e.exact && (l.has(derived, volatile) || l.spells(real, secrets))
 	e.lines = append(e.lines, line{l.parts, real})
 }
 
@@ -73,7 +88,7 @@ func (e *explained) fill(l line, real string, secrets map[string]string) {
 // otherwise be quadratic in an object whose keys all changed.
 const searchAhead = 200
 
-func (e *explained) hunk(real []string, holes []line, secrets map[string]string) {
+func (e *explained) hunk(real []string, holes []hole, secrets map[string]string) {
 	skip := func(texts []string) {
 		for _, text := range texts {
 			e.exact = false
@@ -87,7 +102,7 @@ func (e *explained) hunk(real []string, holes []line, secrets map[string]string)
 			}
 			if taken := hole.extent(real[start:], holes[i+1:], secrets); taken > 0 {
 				skip(real[:start])
-				e.fill(hole, strings.Join(real[start:start+taken], "\n"), secrets)
+				e.fill(hole.line, strings.Join(real[start:start+taken], "\n"), secrets)
 				real = real[start+taken:]
 				break
 			}
@@ -98,22 +113,22 @@ func (e *explained) hunk(real []string, holes []line, secrets map[string]string)
 
 // extent returns how many lines fill the hole, or zero. A multi-line value
 // takes one line of output, which hides its length.
-func (l line) extent(real []string, later []line, secrets map[string]string) int {
+func (l hole) extent(real []string, later []hole, secrets map[string]string) int {
 	allowed := 1
 	for _, p := range l.parts {
 		if p.kind == secret {
 			allowed += strings.Count(secrets[p.text], "\n")
 		}
 	}
-	// A derived value may have any number of lines, at its own depth or below.
-	open := l.has(derived, volatile)
+	// In a block of text, a derived value may have any number of lines.
+	open := l.block != "" && l.has(derived, volatile)
 	longest := 1
 	for ; longest < len(real)-min(len(later), len(real)-1); longest++ {
 		next := real[longest]
 		if len(later) > 0 && strings.TrimSpace(later[0].prefix()) != "" && later[0].starts(next) && !continues(real[0], next) {
 			break
 		}
-		if longest >= allowed && !continues(real[0], next) && !(open && sameBlock(l, next)) {
+		if longest >= allowed && !continues(real[0], next) && (!open || !strings.HasPrefix(next, l.block)) {
 			break
 		}
 	}
@@ -128,13 +143,20 @@ func (l line) extent(real []string, later []line, secrets map[string]string) int
 	return 0
 }
 
-// sameBlock reports whether next may go on with a value in a block of text,
-// as opposed to being the next entry of a map or a list.
-func sameBlock(l line, next string) bool {
-	start, key := head(l.prefix())
-	nextStart, nextKey := head(next)
-	isEntry := func(start, key string) bool {
-		return key != "" && strings.Contains(start, ":") || strings.Contains(start, "- ")
+var opensBlock = regexp.MustCompile(`(?:^|[:-] +)[|>][-+\d]*\s*(?:#.*)?$`)
+
+// blockIndents returns, for each line that is inside a block scalar, the
+// indentation of that block.
+func (o outline) blockIndents() map[int]string {
+	indents := map[int]string{}
+	opener, block := "", ""
+	for i, l := range o {
+		if opener != "" && continues(opener, l.real) {
+			block = cmp.Or(block, indent(l.real))
+			indents[i] = block
+		} else if opener, block = "", ""; opensBlock.MatchString(l.real) {
+			opener = l.real
+		}
 	}
-	return strings.HasPrefix(next, indent(l.prefix())) && (isBlank(l) || !isEntry(start, key) && !isEntry(nextStart, nextKey))
+	return indents
 }

@@ -3,6 +3,7 @@ package mask
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -134,7 +135,10 @@ func (l line) spells(real string, secrets map[string]string) bool {
 	var b strings.Builder
 	for _, p := range l.parts {
 		if p.kind == secret {
-			p.text = secrets[p.text]
+			if p.text = secrets[p.text]; strings.Contains(real, seal) {
+				quoted := strconv.Quote(p.text)
+				p.text = quoted[1 : len(quoted)-1]
+			}
 		}
 		b.WriteString(p.text)
 	}

@@ -245,7 +245,7 @@ func (m *Masker) ownNotes() []review.Note {
 	}
 	reason := m.blackout()
 	add(reason != "", "values are hidden: "+reason)
-	add(m.sawVolatile, "fields marked <differs on every render> are random or hold the time, so this release changes with every upgrade")
+	add(m.sawVolatile, "fields marked <differs on every render> are random or hold the time; unless the chart keeps them with lookup, every upgrade changes them")
 	add(m.unrendered && !m.blind, "the previous revision cannot be rendered again, so more of its text is hidden")
 	add(m.unrendered && m.blind, "the stored chart cannot be rendered without its subcharts, so secrets were found by their text and by field names")
 	for _, file := range m.Named {

@@ -83,7 +83,7 @@ func (m *Masker) trace(s *side, object *manifest.Object, real []string, see view
 		// After a mere rotation the new side's outline fits the old text too,
 		// which saves rendering the old side.
 		borrowed = m.new.outlineOf(object, see)
-		if e := borrowed.explain(real, s.secrets); e.exact && m.samePaths {
+		if e := borrowed.explain(real, s.secrets); e.exact && m.samePaths && s.SameTemplates != nil && s.SameTemplates() {
 			return e.lines
 		}
 	}
@@ -170,7 +170,8 @@ func (u unexplained) resolve(lines []line) []line {
 		switch last := len(out) - 1; {
 		case l.parts != nil:
 			open = ""
-		case open != "" && continues(open, text) && !strings.Contains(text, seal):
+		case open != "" && continues(open, text) && !strings.Contains(text, seal),
+			last >= 0 && isComment(out[last]) && strings.TrimSpace(text) == "":
 			out[last].real += "\n" + text
 			continue
 		case strings.TrimSpace(text) == "", identityLine.MatchString(text) && !u.search.reveals(text):

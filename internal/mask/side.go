@@ -19,6 +19,8 @@ type Side struct {
 	Values map[string]any
 	// Fresh is set when Objects were rendered in this run.
 	Fresh bool
+	// SameTemplates, on the old side, reports whether the new chart has all of its templates.
+	SameTemplates func() bool
 	// Renderers loads the charts that may reproduce Objects, the likeliest first.
 	Renderers func() []Renderer
 }

@@ -82,10 +82,24 @@ type Chart struct {
 		Name string `json:"name"`
 	} `json:"metadata"`
 	Values map[string]any `json:"values"`
-	Files  []struct {
-		Name string `json:"name"`
-		Data []byte `json:"data"`
-	} `json:"files"`
+	Files  []File         `json:"files"`
+}
+
+// File is a file of a stored chart.
+type File struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// Templates decodes the stored chart's templates.
+func (r *Record) Templates() ([]File, error) {
+	var chart struct {
+		Templates []File `json:"templates"`
+	}
+	if decoder.Unmarshal(r.Chart, &chart) != nil {
+		return nil, damaged(r.Name, r.Revision)
+	}
+	return chart.Templates, nil
 }
 
 // ChartSummary decodes the stored chart without its templates.

@@ -1,0 +1,48 @@
+# Every recipe uses the same build flags, so that Go's cache is shared.
+GO := . scripts/goenv.sh && go
+
+.PHONY: build demo tools test race lint fuzz bench dist docs clean
+
+build:
+	scripts/build.sh
+
+demo: build
+	scripts/tools.sh demo
+	$(GO) run ./scripts/demo
+
+tools:
+	scripts/tools.sh test
+
+# Package e2e tests a binary that it builds itself, so its result must not be cached.
+test: tools
+	$(GO) test -count=1 -timeout 30m -parallel 3 ./...
+
+# The concurrent packages, then whole commands, under the race detector.
+race: tools
+	. scripts/goenv.sh && CGO_ENABLED=1 go test -race ./internal/process ./internal/preview ./internal/wrapper
+	. scripts/goenv.sh && E2E_RACE=1 go test -count=1 -parallel 3 ./internal/e2e -run 'TestScripts/helm4/^(drift|engine|masking|validation)$$'
+
+lint:
+	scripts/tools.sh lint
+	$(GO) vet ./...
+	. scripts/goenv.sh && GOLANGCI_LINT_CACHE="$$PWD/.tools/lint-cache" .tools/bin/golangci-lint run
+
+FUZZTIME ?= 5m
+fuzz:
+	$(GO) test ./internal/wrapper -run '^$$' -fuzz FuzzRewrite -fuzztime $(FUZZTIME)
+	$(GO) test ./internal/sopsfile -run '^$$' -fuzz FuzzRecognise -fuzztime $(FUZZTIME)
+	$(GO) test ./internal/manifest -run '^$$' -fuzz FuzzSplit -fuzztime $(FUZZTIME)
+
+# BENCH takes the benchmark's flags: make bench BENCH='-chart ./mine -secret db.password'
+bench: build tools
+	$(GO) run ./scripts/bench $(BENCH)
+
+# PLATFORM picks one: make dist PLATFORM=linux/amd64
+dist:
+	$(GO) run ./scripts/dist dist $(PLATFORM)
+
+docs:
+	$(GO) test ./internal/cli -run TestReference -update
+
+clean:
+	rm -rf bin dist .tools completion.yaml

@@ -1,0 +1,63 @@
+package preview
+
+import (
+	"bytes"
+	"slices"
+
+	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/mask"
+	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/tree"
+)
+
+// describeSides tells masking what is known by now, which after a failed
+// render is only the values.
+func (u *upgrade) describeSides(input *mask.Input) {
+	current := u.stored.current
+	input.New = &mask.Side{Values: u.likelyValues(), Fresh: true, Renderers: func() []mask.Renderer {
+		var inherited map[string]any
+		if current != nil && u.Reuse.Reuse {
+			summary, _ := current.ChartSummary()
+			inherited = summary.Values
+		}
+		own := u.renderer.forMasking(inherited)
+		own.LooksUp = len(input.LookedUp) > 0
+		return []mask.Renderer{own}
+	}}
+	if u.renderer.lookups != nil {
+		input.LookedUp = u.renderer.lookups.Payloads()
+	}
+	if u.rendered != nil {
+		_ = u.parse() // Its failure, if any, is the error that is being masked.
+		input.New.Values, input.New.Objects = u.rendered.Values, u.new
+	}
+	if current != nil {
+		input.Old = &mask.Side{Objects: slices.Concat(u.old, u.oldCRDs), Values: current.Values, Renderers: func() []mask.Renderer {
+			return u.storedRenderers(current, u.renderer, u.oldCRDs)
+		}}
+		same := process.Start(func() (bool, error) { return hasTemplatesOf(u.renderer.chart, current) })
+		input.Old.SameTemplates = func() bool {
+			yes, _ := same.Wait()
+			return yes
+		}
+	}
+}
+
+func hasTemplatesOf(chart engine.Chart, record *release.Record) (bool, error) {
+	templates, err := record.Templates()
+	files := chart.Files()
+	return err == nil && !slices.ContainsFunc(templates, func(template release.File) bool {
+		return !slices.ContainsFunc(files, func(file engine.File) bool {
+			return file.Name == template.Name && bytes.Equal(file.Data, template.Data)
+		})
+	}), err
+}
+
+// likelyValues follows Helm's reuse of values, for when Helm fails before it says.
+func (u *upgrade) likelyValues() map[string]any {
+	if current := u.stored.current; current != nil && !u.Reuse.Reset && (u.Reuse.Reuse || u.Reuse.ResetThenReuse || len(u.supplied.Map) == 0) {
+		return tree.Merge(current.Values, u.supplied.Map)
+	}
+	return u.supplied.Map
+}
