@@ -25,12 +25,20 @@ func registryClient(credentials string, o Options, timeout time.Duration) (*regi
 		registry.ClientOptWriter(io.Discard),
 		registry.ClientOptCredentialsFile(credentials),
 		registry.ClientOptBasicAuth(o.Username, o.Password),
-		registry.ClientOptHTTPClient(&http.Client{Timeout: timeout, Transport: retry.NewTransport(transport)}),
+		registry.ClientOptHTTPClient(&http.Client{Timeout: timeout, Transport: &retry.Transport{Base: transport, Policy: retryPolicy}}),
 	}
 	if o.PlainHTTP {
 		options = append(options, registry.ClientOptPlainHTTP())
 	}
 	return registry.NewClient(options...)
+}
+
+// retryPolicy gives up soon enough for the error to be the registry's, not a timeout.
+func retryPolicy() retry.Policy {
+	return &retry.GenericPolicy{
+		Retryable: retry.DefaultPredicate, Backoff: retry.DefaultBackoff,
+		MinWait: 200 * time.Millisecond, MaxWait: 2 * time.Second, MaxRetry: 2,
+	}
 }
 
 func tlsConfig(o Options) (*tls.Config, error) {

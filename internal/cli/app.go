@@ -157,7 +157,7 @@ func (a *app) runHelm(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return wrapper.Wrapper{Helm: helm, Reader: a.runner().Reader, Tied: a.underHelm}.Run(ctx, args)
+	return wrapper.Wrapper{Helm: helm, Reader: a.runner().Reader, Stdout: a.stdout, Tied: a.underHelm}.Run(ctx, args)
 }
 
 // readVariables applies the variables of those options that line leaves unset.

@@ -108,7 +108,8 @@ func (l *Lookups) fetch(request *http.Request) (*reply, error) {
 		l.failure = Failure("run the chart's lookup", cause)
 	}
 	if err != nil {
-		return nil, err
+		// The client would retry the cause itself until it timed out.
+		return nil, errors.New("the request failed")
 	}
 	mapPayloads(answer.body, func(payload string) string {
 		l.payloads = append(l.payloads, payload)

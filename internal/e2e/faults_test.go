@@ -28,8 +28,8 @@ func hang(_ http.ResponseWriter, r *http.Request) {
 
 var faults = map[string]fault{
 	"hangs": {hang, []string{"timed out", "Timeout", "deadline exceeded"}},
-	"429":   {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) }, []string{"429", "timed out", "Timeout"}},
-	"500":   {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }, []string{"500", "timed out", "Timeout"}},
+	"429":   {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) }, []string{"429"}},
+	"500":   {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }, []string{"500"}},
 	"cut short": {func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Content-Length", "1000")

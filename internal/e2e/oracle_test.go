@@ -84,6 +84,9 @@ data: {password: {{ $kept.password | default (randAlpha 9 | b64enc) }}}
 		o.expect(true, "")
 		o.expect(false, "")
 
+		// Helm sorts revisions as text here, so this needs a history shorter than ten.
+		o.run(0, "helm uninstall app")
+		o.run(0, "helm install app ./chart")
 		o.run(0, "helm uninstall app --keep-history")
 		o.stored = ""
 		o.expect(false, "") // Both fail.

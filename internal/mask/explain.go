@@ -76,7 +76,8 @@ func (l line) starts(text string) bool {
 	if key != "" || strings.Contains(start, "-") {
 		start = strings.TrimRight(start, " ")
 	}
-	return strings.HasPrefix(text, start)
+	// Only a line that starts with a hole can be indented further by what fills it.
+	return strings.HasPrefix(text, start) && (strings.TrimSpace(l.prefix()) == "" || indent(text) == indent(l.prefix()))
 }
 
 func (e *explained) fill(l line, real string, secrets map[string]string) {

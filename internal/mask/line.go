@@ -116,11 +116,12 @@ func (l line) fits(real string) bool {
 	return true
 }
 
-var blockIndicator = regexp.MustCompile(`[|>][-+]?\d?[-+]?\n`)
+// lineBreak may follow a block's indicator, and may have been escaped again.
+var lineBreak = regexp.MustCompile(`(?:[|>][-+]?\d?[-+]?)?(?:\n|\\+n)`)
 
 func withoutQuoting(s string) string {
-	if strings.Contains(s, "\n") {
-		s = blockIndicator.ReplaceAllString(s, "")
+	if strings.Contains(s, "\n") || strings.Contains(s, `\n`) {
+		s = lineBreak.ReplaceAllString(s, "")
 	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || strings.ContainsRune(`'"\|>`, r) {
@@ -146,7 +147,7 @@ func (l line) spells(real string, secrets map[string]string) bool {
 }
 
 var (
-	keyAtStart  = regexp.MustCompile(`^\s*(?:- +)*["']?([\w./@-]+)["']? *(?::(?: +|$)|= *)`)
+	keyAtStart  = regexp.MustCompile(`^\s*(?:- +)*("[\w./@-]+"|'[\w./@-]+'|[\w./@-]+) *(?::(?: +|$)|= *)`)
 	indentation = regexp.MustCompile(`^\s*(?:- +)*`)
 )
 
@@ -154,7 +155,7 @@ var (
 // key, the head is the indentation and any list dashes.
 func head(text string) (head, key string) {
 	if match := keyAtStart.FindStringSubmatch(text); match != nil {
-		return match[0], match[1]
+		return match[0], strings.Trim(match[1], `"'`)
 	}
 	return indentation.FindString(text), ""
 }

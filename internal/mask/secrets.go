@@ -26,8 +26,8 @@ type Known struct {
 
 var (
 	credentialKey = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|(api|access|private|secret|licen[cs]e|encryption|signing|master|client|auth)[-_.]?key|credentials?|dsn|connection[-_]?string|(^|[-_.])pin|salt)s?$`)
-	// referenceKey names a Secret instead of holding one.
-	referenceKey = regexp.MustCompile(`(?i)existing|pull[-_]?secret|automount|bypass|tls[-_]?secret`)
+	// referenceKey refers to a Secret instead of holding one.
+	referenceKey = regexp.MustCompile(`(?i)checksum|existing|pull[-_]?secret|automount|bypass|tls[-_]?secret`)
 	// placeholder is what a plain file holds in place of a secret that another file overrides.
 	placeholder = regexp.MustCompile(`(?i)^(|change[-_ ]?(me|it).*|replace[-_ ]?me.*|.*placeholder.*|todo|tbd|x{3,}|\*+|dummy|overrid.*|unset|none|secret|set[-_ ](me|in).*|<.*>)$`)
 	wordLike    = regexp.MustCompile(`^[A-Za-z._/: -]+$`)

@@ -18,7 +18,7 @@ var cases = flag.Uint64("cases", 300, "how many seeds each masking property trie
 var (
 	functions = []string{
 		"upper", "lower", "title", "swapcase", "snakecase", `replace " " ""`, "trim", "b64enc", "b32enc", "b64enc | b64dec",
-		"sha1sum", "sha256sum", "adler32sum", "quote", "squote", "urlquery", "toJson", "toYaml", `regexFind "(?s)^.{0,12}"`, "b64enc | trunc 9", "repeat 2",
+		"sha1sum", "sha256sum", "adler32sum", "quote", "squote", "urlquery", "toJson", "toYaml", "repeat 2",
 		`printf "%x"`, `printf "user:%s@host"`, `replace "e" "3"`,
 	}
 	// In each, KEY is a unique key and VALUE a pipeline on a secret.
@@ -44,8 +44,10 @@ func pick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
 
 func pipeline(r *rand.Rand) string {
 	steps := []string{".Values." + pick(r, paths), `default ""`}
-	if r.IntN(10) == 0 {
-		steps = append(steps, "len", "toString")
+	// Cutting comes first: where it would cut public text too, what is left
+	// of that text shows that the secret was long.
+	if r.IntN(5) == 0 {
+		steps = append(steps, pick(r, []string{"len | toString", `regexFind "(?s)^.{0,12}"`, "trunc 1"}))
 	}
 	for range r.IntN(4) {
 		steps = append(steps, pick(r, functions))

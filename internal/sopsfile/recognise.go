@@ -22,12 +22,7 @@ import (
 
 const cipherPrefix = "ENC[AES256_GCM,"
 
-var (
-	ciphertext = regexp.MustCompile(`^ENC\[AES256_GCM,data:\S*,iv:\S+,tag:\S+,type:\w+\]$`)
-	dotenvMAC  = regexp.MustCompile(`(?m)^sops_mac=`)
-	iniSection = regexp.MustCompile(`(?m)^\[sops\]\s*$`)
-	flatValue  = regexp.MustCompile(`(?m)^[\w.-]+\s*=\s*ENC\[AES256_GCM,data:`)
-)
+var flatValue = regexp.MustCompile(`^[\w.-]+\s*=\s*ENC\[AES256_GCM,data:`)
 
 // File is an encrypted file.
 type File struct {
@@ -70,12 +65,24 @@ func Recognise(name string, data []byte) (*File, error) {
 var errNoMetadata = errors.New("it holds ENC[...] values but no sops metadata, so it cannot be decrypted")
 
 func detect(data []byte) (format formats.Format, encrypted bool, err error) {
-	switch {
-	case dotenvMAC.Match(data):
-		return formats.Dotenv, true, nil
-	case iniSection.Match(data):
-		return formats.Ini, true, nil
-	case flatValue.Match(data):
+	// Not all JSON is YAML, so it is told apart first.
+	var asJSON struct {
+		Metadata struct{ MAC string } `json:"sops"`
+	}
+	if json.Unmarshal(data, &asJSON) == nil && strings.HasPrefix(asJSON.Metadata.MAC, cipherPrefix) {
+		return formats.Json, true, nil
+	}
+	hasFlatValue := false
+	for line := range bytes.Lines(data) {
+		switch {
+		case bytes.HasPrefix(line, []byte("sops_mac=")):
+			return formats.Dotenv, true, nil
+		case string(bytes.TrimRight(line, " \n")) == "[sops]":
+			return formats.Ini, true, nil
+		}
+		hasFlatValue = hasFlatValue || flatValue.Match(line)
+	}
+	if hasFlatValue {
 		return 0, false, errNoMetadata
 	}
 	documents, err := text.Documents(data)
@@ -86,9 +93,6 @@ func detect(data []byte) (format formats.Format, encrypted bool, err error) {
 		if len(document.Content) == 1 && hasMetadata(document.Content[0]) {
 			if i > 0 {
 				return 0, false, errors.New("a plain document precedes the encrypted one")
-			}
-			if json.Valid(data) {
-				return formats.Json, true, nil
 			}
 			return formats.Yaml, true, nil
 		}
@@ -116,7 +120,7 @@ func hasOrphanedCiphertext(node *yaml.Node) bool {
 			return true
 		}
 	}
-	return ciphertext.MatchString(node.Value)
+	return strings.HasPrefix(node.Value, cipherPrefix+"data:") && strings.HasSuffix(strings.TrimSpace(node.Value), "]")
 }
 
 func entry(node *yaml.Node, key string) *yaml.Node {

@@ -13,11 +13,11 @@ import (
 )
 
 // runChild runs Helm where this process has to stay, and passes signals on.
-func runChild(helm string, args []string, signals <-chan os.Signal) error {
-	child := exec.Command(helm, args...)
-	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
+func (w Wrapper) runChild(args []string, signals <-chan os.Signal) error {
+	child := exec.Command(string(w.Helm), args...)
+	child.Stdin, child.Stdout, child.Stderr = os.Stdin, w.Stdout, os.Stderr
 	if err := child.Start(); err != nil {
-		return cannotStart(helm, err)
+		return cannotStart(w.Helm, err)
 	}
 	ended := process.Start(func() (struct{}, error) { return struct{}{}, child.Wait() })
 	for {

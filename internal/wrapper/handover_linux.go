@@ -33,13 +33,13 @@ func (m *memoryFiles) offer(data []byte) (string, error) {
 	return "/proc/self/fd/" + strconv.Itoa(fd), err
 }
 
-func (m *memoryFiles) run(helm string, args []string, tied bool) error {
-	if tied {
+func (m *memoryFiles) run(w Wrapper, args []string) error {
+	if w.Tied {
 		// The setting is this thread's, and survives the exec.
 		runtime.LockOSThread()
 		_ = unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGTERM), 0, 0, 0)
 	}
-	return replaceProcess(helm, args)
+	return w.replaceProcess(args)
 }
 
 func (m *memoryFiles) close() {

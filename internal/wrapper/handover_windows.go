@@ -16,10 +16,10 @@ func (refusal) offer([]byte) (string, error) {
 		Try("run 'helm secrets-diff link', then call Helm itself with -f secrets://FILE")
 }
 
-func (refusal) run(helm string, args []string, _ bool) error {
+func (refusal) run(w Wrapper, args []string) error {
 	signals, release := process.Intercept()
 	defer release()
-	return runChild(helm, args, signals)
+	return w.runChild(args, signals)
 }
 
 func (refusal) close() {}

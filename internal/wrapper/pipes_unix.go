@@ -12,8 +12,8 @@ import (
 	"helm-secrets-diff/internal/process"
 )
 
-func replaceProcess(helm string, args []string) error {
-	return cannotStart(helm, syscall.Exec(helm, append([]string{helm}, args...), os.Environ()))
+func (w Wrapper) replaceProcess(args []string) error {
+	return cannotStart(w.Helm, syscall.Exec(string(w.Helm), append([]string{string(w.Helm)}, args...), os.Environ()))
 }
 
 // pipes are named pipes in a private directory. This process stays to feed them.
@@ -60,14 +60,14 @@ func feed(path string, data []byte) {
 	}
 }
 
-func (p *pipes) run(helm string, args []string, tied bool) error {
+func (p *pipes) run(w Wrapper, args []string) error {
 	if p.directory == "" {
-		if !tied {
-			return replaceProcess(helm, args)
+		if !w.Tied {
+			return w.replaceProcess(args)
 		}
 		p.signals, p.release = process.Intercept()
 	}
-	return runChild(helm, args, p.signals)
+	return w.runChild(args, p.signals)
 }
 
 func (p *pipes) close() {

@@ -26,6 +26,8 @@ const (
 type Wrapper struct {
 	Helm   host.Helm
 	Reader *source.Reader
+	// Stdout is the process's own; os.Stdout has been pointed elsewhere.
+	Stdout *os.File
 	// Tied ends Helm when the process that started the wrapper dies.
 	Tied bool
 }
@@ -34,7 +36,7 @@ type Wrapper struct {
 type handover interface {
 	offer(data []byte) (path string, err error)
 	// run returns only if Helm could not replace this process.
-	run(helm string, args []string, tied bool) error
+	run(w Wrapper, args []string) error
 	close()
 }
 
@@ -81,7 +83,7 @@ func (w Wrapper) Run(ctx context.Context, args []string) error {
 	case "version":
 		args = w.withoutClientFlag(ctx, args)
 	}
-	return h.run(string(w.Helm), args, w.Tied)
+	return h.run(w, args)
 }
 
 func (w Wrapper) read(ctx context.Context, command, argument string, use source.Use) (data []byte, replace bool, err error) {
@@ -143,6 +145,6 @@ func (w Wrapper) withoutClientFlag(ctx context.Context, args []string) []string 
 	return slices.DeleteFunc(args, isClient)
 }
 
-func cannotStart(helm string, err error) error {
+func cannotStart(helm host.Helm, err error) error {
 	return exit.Usage.Errorf("cannot start %s: %w", helm, err).Try("set %s to the real Helm", host.BinaryVariable)
 }

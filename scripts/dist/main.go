@@ -66,7 +66,7 @@ func run(args []string) error {
 			return err
 		}
 		// Helm names the plugin's directory after what precedes the version.
-		path := filepath.Join(out, fmt.Sprintf("%s-%s-%s.tgz", plugin.Name, plugin.Version, strings.ReplaceAll(platform, "/", "-")))
+		path := filepath.Join(out, fmt.Sprintf("%s-%s-%s.tar.gz", plugin.Name, plugin.Version, strings.ReplaceAll(platform, "/", "-")))
 		if err := writeArchive(path, files); err != nil {
 			return err
 		}
@@ -137,7 +137,7 @@ func writeArchive(path string, files map[string][]byte) error {
 }
 
 func writeChecksums(dir string) error {
-	archives, _ := filepath.Glob(filepath.Join(dir, "*.tgz"))
+	archives, _ := filepath.Glob(filepath.Join(dir, "*.tar.gz"))
 	var sums bytes.Buffer
 	for _, path := range archives {
 		archive, err := os.ReadFile(path)

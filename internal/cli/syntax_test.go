@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"helm-secrets-diff/internal/exit"
+)
+
+// parseUpgrade runs the real path from arguments to settings.
+func parseUpgrade(args []string) (a *app, positionals []string, err error) {
+	a = newApp(plugin)
+	c, _ := a.command("upgrade")
+	c.least, c.most = 0, len(args)
+	c.run = func(_ context.Context, args []string) error {
+		positionals = args
+		return nil
+	}
+	err = a.execute(context.Background(), c, parser{options: c.options()}.parse(args))
+	return a, positionals, err
+}
+
+func TestArgumentsAreReadAsHelmReadsThem(t *testing.T) {
+	words := []string{
+		"app", "help", "-", "--", "-f", "-fx", "-f=x", "a,b", `"a,b"`, "--values", "--values=c", "--set", " a={1,2} ", "--set=sl:::x", "",
+		"-C3", "-C", "-1", "-C=4", "-iC2", "-qi", "-ify", "--install=false", "--dry-run", "--dry-run=server", "-nx", "--namespace", "--unknown",
+	}
+	t.Setenv("HELM_NAMESPACE", "")
+	for seed := range uint64(2000) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		args := make([]string, r.IntN(7))
+		for i := range args {
+			args[i] = words[r.IntN(len(words))]
+		}
+		helm := pflag.NewFlagSet("", pflag.ContinueOnError)
+		helm.SetOutput(io.Discard)
+		files, set := helm.StringSliceP("values", "f", nil, ""), helm.StringArray("set", nil, "")
+		lines, install := helm.IntP("context", "C", -1, ""), helm.BoolP("install", "i", false, "")
+		dryRun, namespace := helm.String("dry-run", "", ""), helm.StringP("namespace", "n", "", "")
+		helm.BoolP("suppress-secrets", "q", false, "")
+		helm.Lookup("dry-run").NoOptDefVal = "client"
+		wantErr := helm.Parse(args)
+
+		a, positionals, err := parseUpgrade(args)
+		if (err == nil) != (wantErr == nil) {
+			t.Fatalf("%q: got %v, want %v", args, err, wantErr)
+		}
+		if err == nil && (!slices.Equal(positionals, helm.Args()) || !slices.Equal(a.upgrade.Values.Files, *files) || !slices.Equal(a.upgrade.Values.Set, *set) ||
+			a.output.Context != *lines || a.upgrade.Install != *install || a.dryRun != *dryRun || a.cluster.Namespace != *namespace) {
+			t.Fatalf("%q: got %q and %+v", args, positionals, a.settings)
+		}
+	}
+}
+
+func TestVariables(t *testing.T) {
+	t.Setenv("HELM_NAMESPACE", "from-variable")
+	t.Setenv("HELM_KUBECONTEXT", "from-variable")
+	t.Setenv("HELM_DIFF_OUTPUT_CONTEXT", "5")
+	t.Setenv("HELM_DIFF_NORMALIZE_MANIFESTS", "true")
+	t.Setenv("HELM_DIFF_THREE_WAY_MERGE", "true")
+	t.Setenv("HELM_SECRETS_DIFF_MASK_KEY", "a.*, b")
+	a, _, err := parseUpgrade([]string{"-n", "from-flag", "--three-way-merge=false", "--mask-key", "c", "--color", "never"})
+	if err != nil || a.cluster.Namespace != "from-flag" || a.cluster.Context != "from-variable" || a.output.Context != 5 || a.color != "never" ||
+		!a.upgrade.Compare.Normalise || a.upgrade.ThreeWay || !slices.Equal(a.upgrade.MaskKeys, []string{"c", "a.*", "b"}) {
+		t.Errorf("got %+v, %v", a.settings, err)
+	}
+	t.Setenv("HELM_SECRETS_DIFF_DRIFT", "yes please")
+	if _, _, err := parseUpgrade(nil); err == nil || !strings.Contains(err.Error(), "HELM_SECRETS_DIFF_DRIFT") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	for arg, want := range map[string]string{
+		"--detailed-exit-code": "did you mean --detailed-exitcode?",
+		"--reuse":              "did you mean --reuse-values?",
+		"--context=many":       "must be a whole number",
+		"--dry-run=maybe":      "must be one of client",
+		"--set":                "needs a value",
+		"--sett=a=hunter22":    "did you mean --set?",
+		"--set a=hunter22":     "unknown flag",
+	} {
+		_, _, err := parseUpgrade([]string{arg})
+		if err == nil {
+			t.Fatalf("%s was accepted", arg)
+		}
+		failure := exit.Describe(err)
+		if text := failure.Error() + failure.Hint; failure.Class != exit.Usage || !strings.Contains(text, want) || strings.Contains(text, "hunter22") {
+			t.Errorf("%s: got %s", arg, text)
+		}
+	}
+}

@@ -1,0 +1,92 @@
+//go:build unix
+
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"helm-secrets-diff/internal/exit"
+)
+
+func recurse(n int) int { return recurse(n+1) + 1 } //nolint:staticcheck // It is meant to overflow.
+
+// Left alone, Go would exit 2 on each of these.
+var crashes = map[string]func(){
+	"panic in a library's goroutine": func() {
+		go panic("boom")
+		select {}
+	},
+	"stack overflow": func() {
+		debug.SetMaxStack(1 << 20)
+		recurse(0)
+	},
+	"fatal error": func() { new(sync.Mutex).Unlock() },
+}
+
+func TestCrashIsNeverAVerdict(t *testing.T) {
+	if name := os.Getenv("CRASH"); name != "" {
+		Supervise(false, func() (bool, error) {
+			crashes[name]()
+			return true, nil
+		})
+		return
+	}
+	for name := range crashes {
+		child := exec.Command(os.Args[0], "-test.run=^TestCrashIsNeverAVerdict$")
+		child.Env = append(os.Environ(), "CRASH="+name, "GOTRACEBACK=none")
+		err := child.Run()
+		if status := child.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != syscall.SIGABRT || status.CoreDump() {
+			t.Errorf("%s: want SIGABRT without a core dump, got %v", name, err)
+		}
+	}
+}
+
+func TestPanicInOurGoroutinesIsAFailureWithoutItsValue(t *testing.T) {
+	crash := func(int) (int, error) { panic("hunter" + "22") }
+	for name, work := range map[string]func() (int, error){
+		"main":  func() (int, error) { return crash(0) },
+		"Start": func() (int, error) { return Start(func() (int, error) { return crash(0) }).Wait() },
+		"Map": func() (int, error) {
+			_, err := Map([]int{1, 2}, 2, crash)
+			return 0, err
+		},
+	} {
+		outcome := Supervise(false, func() (bool, error) {
+			_, err := work()
+			return true, err
+		})
+		if exit.Standard.Code(outcome) != 1 || strings.Contains(outcome.Err.Error(), "hunter22") {
+			t.Errorf("%s: got %+v", name, outcome)
+		}
+	}
+}
+
+func TestMapKeepsOrderAndReturnsTheEarliestError(t *testing.T) {
+	items := make([]int, 1000)
+	for i := range items {
+		items[i] = i
+	}
+	doubled, err := Map(items, 16, func(i int) (int, error) { return 2 * i, nil })
+	if err != nil || doubled[0] != 0 || doubled[999] != 1998 {
+		t.Fatalf("got %v, %v", doubled, err)
+	}
+	for range 50 {
+		_, err := Map(items, 16, func(i int) (int, error) {
+			if i >= 300 {
+				return 0, errors.New(fmt.Sprint(i))
+			}
+			return i, nil
+		})
+		if err == nil || err.Error() != "300" {
+			t.Fatalf("got %v", err)
+		}
+	}
+}

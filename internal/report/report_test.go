@@ -1,0 +1,150 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/renderer/html"
+	dom "golang.org/x/net/html"
+
+	"helm-secrets-diff/internal/compare"
+	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/mask"
+	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/review"
+)
+
+func compared(t *testing.T, old, new string) []mask.Comparison {
+	t.Helper()
+	var sides [2]*mask.Side
+	for i, stream := range []string{old, new} {
+		objects, err := (&manifest.Parser{}).Parse("default", stream)
+		if err != nil {
+			t.Fatal(err)
+		}
+		sides[i] = &mask.Side{Objects: objects}
+	}
+	changes, err := compare.Objects(sides[0].Objects, sides[1].Objects, compare.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	masker := mask.New(mask.Input{Old: sides[0], New: sides[1]})
+	notes := []review.Note{review.About(review.Restart, "pods will restart: {}", sides[1].Objects[0])}
+	return []mask.Comparison{{
+		Release: release.Name{Namespace: "default", Name: "app"}, Changed: true,
+		Changes: masker.Changes(changes, notes), Notes: masker.Notes(notes),
+	}}
+}
+
+func format(t *testing.T, options Options, results []mask.Comparison) string {
+	t.Helper()
+	printer, err := New(options)
+	var out bytes.Buffer
+	if err == nil {
+		err = printer.Print(&out, io.Discard, results)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+// rendered returns the elements that GitHub's dialect makes of markdown, and
+// the text outside code, where GitHub looks for mentions and links.
+func rendered(t *testing.T, markdown string) (elements map[string]int, prose string) {
+	t.Helper()
+	var page bytes.Buffer
+	if err := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe())).Convert([]byte(markdown), &page); err != nil {
+		t.Fatal(err)
+	}
+	root, err := dom.Parse(&page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	elements = map[string]int{}
+	for node := range root.Descendants() {
+		inCode := slices.ContainsFunc(slices.Collect(node.Ancestors()), func(n *dom.Node) bool { return n.Data == "code" })
+		if node.Type == dom.ElementNode {
+			elements[node.Data]++
+		} else if !inCode {
+			prose += node.Data
+		}
+	}
+	return elements, prose
+}
+
+func configMap(name, text string) string {
+	quoted, _ := json.Marshal(name)
+	return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\ndata:\n  text: |\n    %s\n", quoted, strings.ReplaceAll(text, "\n", "\n    "))
+}
+
+func TestChartTextStaysText(t *testing.T) {
+	markdown := func(name, text string) string {
+		results := compared(t, configMap(name, text+"\nold\n"+text), configMap(name, text+"\nnew\n"+text))
+		return format(t, Options{Format: "markdown", Context: -1, MaxLength: 60000}, results)
+	}
+	want, _ := rendered(t, markdown("plain", "plain"))
+	if want["table"] != 1 || want["details"] != 1 || want["pre"] != 1 {
+		t.Fatalf("elements: %v", want)
+	}
+	for _, attack := range []string{
+		"```\n@octocat", "``````\n~~~\n@octocat", "</details></summary></code><img src=x> @octocat", "` @octocat `", "a|b\\|@octocat",
+		"[@octocat](https://example.com) <!--", "x\n\n# @octocat", "::error::@octocat", "##[error] ##vso[task.complete] @octocat", "x\u2028    ::add-mask::@octocat",
+	} {
+		output := markdown(attack+"\x1b[2J\r::stop-commands::x", attack)
+		elements, prose := rendered(t, output)
+		if fmt.Sprint(elements) != fmt.Sprint(want) || strings.Contains(prose, "octocat") {
+			t.Errorf("%q escaped: %v, %q\n%s", attack, elements, prose, output)
+		}
+		if command := regexp.MustCompile(`(?m)^\s*::|##\w*\[|[\x00-\x08\x0b-\x1f\x{2028}]`).FindString(output); command != "" {
+			t.Errorf("%q is in\n%s", command, output)
+		}
+	}
+}
+
+func TestMarkdownStaysUnderItsLimit(t *testing.T) {
+	old, new := "", configMap("a-huge", strings.Repeat("line\n", 20000))
+	for i := range 300 {
+		old += configMap(fmt.Sprint("object-", i), "far\n1\n2\n3\nold")
+		new += configMap(fmt.Sprint("object-", i), "far\n1\n2\n3\nnew")
+	}
+	results := compared(t, old, new)
+	for _, limit := range []int{1000, 1500, 9000, 60000, 120000} {
+		output := format(t, Options{Format: "markdown", Context: -1, MaxLength: limit}, results)
+		elements, prose := rendered(t, output)
+		if len(output) > limit || !strings.Contains(prose, "Left out to stay under") || elements["details"] != elements["pre"] {
+			t.Errorf("limit %d: %d characters, %v, ending %q", limit, len(output), elements, output[len(output)-200:])
+		}
+		// The huge diff is shortened before a small one is left out.
+		if limit == 120000 && (elements["details"] != 301 || !strings.Contains(prose, "the end of 1 diff(s).") || strings.Contains(output, "far")) {
+			t.Errorf("%v, ending %q", elements, output[len(output)-200:])
+		}
+	}
+}
+
+func TestStructuredFormat(t *testing.T) {
+	const header = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: app}\n"
+	results := compared(t, header+"spec: {replicas: 1, gone: {a: b}, list: [{image: a}]}", header+"spec: {replicas: 0, added: {a: b}, list: [{image: b}, {image: c}]}")
+	var got bytes.Buffer
+	if err := json.Compact(&got, []byte(format(t, Options{Format: "structured", MaxLength: 60000}, results))); err != nil {
+		t.Fatal(err)
+	}
+	want := `[{"apiVersion":"apps/v1","kind":"Deployment","namespace":"default","name":"app","changeType":"MODIFY",` +
+		`"resourceStatus":{"oldExists":true,"newExists":true},"changes":[` +
+		`{"path":"spec.added","field":"a","change":"add","newValue":"b"},` +
+		`{"path":"spec","field":"gone","change":"remove","oldValue":{"a":"b"}},` +
+		`{"path":"spec.list[0]","field":"image","change":"replace","oldValue":"a","newValue":"b"},` +
+		`{"path":"spec.list","field":"1","change":"add","newValue":{"image":"c"}},` +
+		`{"path":"spec","field":"replicas","change":"replace","oldValue":1,"newValue":0}]}]`
+	if got.String() != want {
+		t.Errorf("got %s", &got)
+	}
+}
