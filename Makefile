@@ -1,7 +1,7 @@
 # Every recipe uses the same build flags, so that Go's cache is shared.
 GO := . scripts/goenv.sh && go
 
-.PHONY: build demo tools test race lint fuzz bench dist docs clean
+.PHONY: build demo tools test race lint cross fuzz bench dist docs clean
 
 build:
 	scripts/build.sh
@@ -26,6 +26,11 @@ lint:
 	scripts/tools.sh lint
 	$(GO) vet ./...
 	. scripts/goenv.sh && GOLANGCI_LINT_CACHE="$$PWD/.tools/lint-cache" .tools/bin/golangci-lint run
+
+# The code for other systems cannot be run here, but it must build.
+cross:
+	. scripts/goenv.sh && GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/...
+	. scripts/goenv.sh && GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/...
 
 FUZZTIME ?= 5m
 fuzz:

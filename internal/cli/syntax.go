@@ -100,10 +100,11 @@ func (p *parser) bundle(letters string) {
 }
 
 func (p *parser) take(o *option, value string, attached bool) {
+	// Helm 4's --color takes a word, and helm-diff's does not.
+	colorWord := o.name == "color" && len(p.rest) > 0 && slices.Contains([]string{"always", "auto", "never"}, p.rest[0])
 	switch {
 	case attached:
-	// Helm 4's --color takes a word, and helm-diff's does not.
-	case o.bare != "" && !(o.name == "color" && len(p.rest) > 0 && slices.Contains([]string{"always", "auto", "never"}, p.rest[0])):
+	case o.bare != "" && !colorWord:
 		value = o.bare
 	case len(p.rest) == 0:
 		p.fail(exit.Usage.Errorf("--%s needs a value", o.name))

@@ -72,7 +72,7 @@ func isSelf(path string) bool {
 
 // Major returns 3 or 4. Only a script or a packed binary has to be run for it.
 func (h Helm) Major(ctx context.Context) (int, error) {
-	version := ""
+	var version string
 	if info, err := buildinfo.ReadFile(string(h)); err == nil && strings.HasPrefix(info.Path, "helm.sh/helm/") {
 		version = strings.TrimPrefix(info.Path, "helm.sh/helm/")
 	} else {

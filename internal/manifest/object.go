@@ -131,10 +131,10 @@ func (o *Object) WithData(data map[string]any) (*Object, error) {
 
 // As returns the object spelled in form.
 func (o *Object) As(form Form) (*Object, error) {
-	switch {
-	case form == o.Form || form == Written:
+	switch form {
+	case o.Form, Written:
 		return o, nil
-	case form == Encoded:
+	case Encoded:
 		data, err := o.Data()
 		if err != nil {
 			return nil, err

@@ -87,9 +87,13 @@ func parseDocument(raw string) ([]Object, error) {
 		return nil, errors.New("apiVersion or kind is not set")
 	}
 	if strings.HasSuffix(head.Kind, "List") || strings.Contains(document, "\nitems:") {
-		if items, isList, err := parseList(document, head); isList || err != nil {
-			return items, err
+		if items, isList := parseList(document, head); isList {
+			return items, nil
 		}
+	}
+	if head.Kind == "List" {
+		// As one object, it would show the payloads of the Secrets in it.
+		return nil, errors.New("a List has an item that is not an object")
 	}
 	return []Object{newObject(head, document)}, nil
 }
@@ -114,7 +118,8 @@ func newObject(head header, document string) Object {
 	}
 }
 
-var trailingBlockScalar = regexp.MustCompile(`[|>]\d?\+`)
+// keepingScalar starts a block that keeps its final newlines.
+var keepingScalar = regexp.MustCompile(`[|>]\d?\+`)
 
 // trim removes the white space around a document, as helm-diff does, unless
 // it belongs to a value. Helm 4 keeps it, and so does the live object.
@@ -124,7 +129,8 @@ func trim(raw string) string {
 		trimmed = indented // The first line's indentation sets the others'.
 	}
 	tail := raw[strings.LastIndex(raw, trimmed)+len(trimmed):]
-	if tail == "\n" || !strings.HasPrefix(tail, " ") && !(strings.Contains(raw, "+") && trailingBlockScalar.MatchString(raw)) {
+	mayMatter := tail != "\n" && (strings.HasPrefix(tail, " ") || strings.Contains(raw, "+") && keepingScalar.MatchString(raw))
+	if !mayMatter {
 		return trimmed
 	}
 	whole := trimmed + strings.TrimSuffix(tail, "\n")
@@ -180,31 +186,22 @@ var topLevelKey = regexp.MustCompile(`^\w+:`)
 
 // parseList expands a list of objects. A kind that merely ends in "List", or
 // whose items are not objects, is an object itself.
-func parseList(document string, head header) (items []Object, isList bool, err error) {
+func parseList(document string, head header) (items []Object, isList bool) {
 	var list struct{ Items []yamlv2.MapSlice }
 	if yamlv2.Unmarshal([]byte(document), &list) != nil {
-		return nil, false, nil
+		return nil, false
 	}
 	for _, item := range list.Items {
-		encoded, err := yamlv2.Marshal(item)
-		if err != nil {
-			return nil, false, text.SyntaxError(err)
-		}
-		itemHead, err := parseHeader(string(encoded))
-		if err != nil {
-			return nil, false, nil
-		}
+		encoded, errEncode := yamlv2.Marshal(item)
+		itemHead, errHeader := parseHeader(string(encoded))
 		if itemHead.Kind == "" && head.Metadata.Name == "" {
 			// The items of a SecretList are Secrets.
 			itemHead.APIVersion, itemHead.Kind = head.APIVersion, strings.TrimSuffix(head.Kind, "List")
 		}
-		if itemHead.Kind == "" || itemHead.APIVersion == "" {
-			return nil, false, nil
+		if errEncode != nil || errHeader != nil || itemHead.Kind == "" || itemHead.APIVersion == "" {
+			return nil, false
 		}
-		nested, isList, err := parseList(string(encoded), itemHead)
-		if err != nil {
-			return nil, false, err
-		}
+		nested, isList := parseList(string(encoded), itemHead)
 		if !isList {
 			nested = []Object{newObject(itemHead, string(encoded))}
 		}
@@ -213,5 +210,5 @@ func parseList(document string, head header) (items []Object, isList bool, err e
 	for i := range items {
 		items[i].Hook = cmp.Or(items[i].Hook, head.Metadata.Annotations["helm.sh/hook"])
 	}
-	return items, len(list.Items) > 0 || head.Kind == "List", nil
+	return items, len(list.Items) > 0 || head.Kind == "List"
 }

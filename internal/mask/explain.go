@@ -58,7 +58,11 @@ func (o outline) fitsInPlace(real []string, secrets map[string]string) bool {
 		return false
 	}
 	for i, l := range o {
-		if l.isPublic() && l.real != real[i] || !l.isPublic() && !(l.appliesTo(secrets) && l.starts(real[i]) && l.fits(real[i])) {
+		fits := l.real == real[i]
+		if !l.isPublic() {
+			fits = l.appliesTo(secrets) && l.starts(real[i]) && l.fits(real[i])
+		}
+		if !fits {
 			return false
 		}
 	}

@@ -100,7 +100,8 @@ func (l line) fits(real string) bool {
 		if p.kind != public {
 			continue
 		}
-		text, found := withoutQuoting(p.text), false
+		text := withoutQuoting(p.text)
+		var found bool
 		switch i {
 		case 0:
 			rest, found = strings.CutPrefix(rest, text)

@@ -126,10 +126,11 @@ func eachSeed(t *testing.T, property func(f *fixture, r *rand.Rand) (failure str
 // If the output is the same for any two sets of secrets, it says nothing about either.
 func TestOutputDoesNotDependOnSecrets(t *testing.T) {
 	eachSeed(t, func(f *fixture, r *rand.Rand) string {
-		old, new := randomTemplate(r), ""
+		old := randomTemplate(r)
+		new := old
 		rotated := map[string]bool{"a": true, "b": r.IntN(2) == 0}
 		host, forgotten := pick(r, []string{"host=db-a", "host=db-b"}), r.IntN(5) == 0
-		if new = old; r.IntN(4) == 0 {
+		if r.IntN(4) == 0 {
 			// Two pipelines may agree on one secret and not on another, which
 			// would be a different pattern of change.
 			new, rotated = randomTemplate(r), map[string]bool{"a": true, "b": true, "c": true}

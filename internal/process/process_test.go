@@ -26,7 +26,7 @@ var crashes = map[string]func(){
 	},
 	"stack overflow": func() {
 		debug.SetMaxStack(1 << 20)
-		recurse(0)
+		fmt.Println(recurse(0))
 	},
 	"fatal error": func() { new(sync.Mutex).Unlock() },
 }

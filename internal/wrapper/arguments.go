@@ -114,7 +114,8 @@ func rewrite(command string, args []string, replace replacer) ([]string, error) 
 	takesFiles := readsValues[command] || !builtIn[command]
 	var out []string
 	for _, f := range scan(command, args) {
-		value, err := "", error(nil)
+		var value string
+		var err error
 		switch {
 		case f.name == "--api-versions" && builtIn[command] && command != "template",
 			f.name == "--kube-version" && builtIn[command] && command != "template" && command != "lint":

@@ -109,7 +109,9 @@ type figure struct {
 	memory int64
 }
 
-func (f figure) String() string { return fmt.Sprintf("%d ms, %d MB", f.time.Milliseconds(), f.memory>>20) }
+func (f figure) String() string {
+	return fmt.Sprintf("%d ms, %d MB", f.time.Milliseconds(), f.memory>>20)
+}
 
 func (f figure) over(other figure) float64 { return f.time.Seconds() / other.time.Seconds() }
 
