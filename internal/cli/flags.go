@@ -162,6 +162,8 @@ func (s *settings) upgradeFlags() group {
 		toggle("take-ownership", &u.TakeOwnership, "adopt existing objects; implies --three-way-merge"),
 		choice("server-side", &u.ServerSide, "how Helm 4 would apply (default auto: as last time)", "true", "false", "auto"),
 		toggle("force-conflicts", &u.ForceConflicts, "Helm 4 would take fields from other managers"),
+		toggle("force-replace", &u.ForceReplace, "Helm would replace objects instead of patching them"),
+		toggle("force", &u.ForceReplace, "the same as --force-replace"),
 		toggle("skip-crds", &u.SkipCRDs, "a first install would not create crds/"),
 		toggle("drift", &u.WithDrift, "count drift as a change too").ours(),
 	}}
@@ -170,7 +172,7 @@ func (s *settings) upgradeFlags() group {
 // passedFlags let a 'helm upgrade' command line be copied as it is.
 func passedFlags() group {
 	g := group{title: "Accepted from 'helm upgrade'"}
-	for name := range strings.FieldsSeq(`atomic cleanup-on-fail create-namespace dependency-update force force-replace hide-notes
+	for name := range strings.FieldsSeq(`atomic cleanup-on-fail create-namespace dependency-update hide-notes
 		hide-secret recreate-pods render-subchart-notes rollback-on-failure wait wait-for-jobs`) {
 		g.options = append(g.options, ignored(name, ""))
 	}

@@ -84,6 +84,18 @@ data: {password: {{ $kept.password | default (randAlpha 9 | b64enc) }}}
 		o.expect(true, "")
 		o.expect(false, "")
 
+		// A hook for another event need not be valid yet. What a hook left behind cannot be adopted.
+		o.write("chart/templates/more.yaml", configMap("left\n  annotations: {helm.sh/hook: pre-upgrade}", "  a: b\n")+
+			"---\n{apiVersion: example.com/v1, kind: Unknown, metadata: {name: a, annotations: {helm.sh/hook: post-rollback}}}")
+		o.expect(true, "")
+		o.write("chart/templates/more.yaml", configMap("left", "  a: b\n"))
+		o.expect(false, "") // Both fail.
+
+		// Only a server-side apply refuses a repeated variable.
+		o.write("chart/templates/more.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a, env: [{name: A}, {name: A}]}]}}")
+		o.expect(major == 3, "")
+		o.write("chart/templates/more.yaml", "")
+
 		// Helm sorts revisions as text here, so this needs a history shorter than ten.
 		o.run(0, "helm uninstall app")
 		o.run(0, "helm install app ./chart")

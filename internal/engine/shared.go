@@ -19,6 +19,8 @@ func MissingDependencies(err error) error {
 	return fmt.Errorf("%w; run 'helm dependency build' first", err)
 }
 
+const defaultsName = "values.yaml"
+
 // DefaultsFile lists the strings among a chart's default values as one file.
 func DefaultsFile(defaults map[string]any) File {
 	var b strings.Builder
@@ -27,7 +29,7 @@ func DefaultsFile(defaults map[string]any) File {
 			b.WriteString(value + "\n")
 		}
 	}
-	return File{Name: "values.yaml", Data: []byte(b.String())}
+	return File{Name: defaultsName, Data: []byte(b.String())}
 }
 
 // Edited applies Request.Edit, which may be nil.

@@ -98,6 +98,12 @@ func (s *Survey) Contains(text string) bool {
 	return slices.ContainsFunc(s.files, func(file File) bool { return bytes.Contains(file.Data, []byte(text)) })
 }
 
+// DistrustDefaults takes the default values out of Contains. Those of a stored
+// chart include the user's, after --reuse-values.
+func (s *Survey) DistrustDefaults() {
+	s.files = slices.DeleteFunc(s.files, func(file File) bool { return file.Name == defaultsName })
+}
+
 // Needed reports whether template may contribute to the objects whose
 // "# Source:" paths are given.
 func (s *Survey) Needed(template File, sources []string) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"helm-secrets-diff/internal/cluster"
@@ -53,9 +54,10 @@ type check struct {
 type repair struct {
 	*target
 	wanted      *unstructured.Unstructured
+	ignore      compare.Rules
 	differences []difference
 	change      compare.Change
-	autoscaled  bool
+	notes       []review.Note
 }
 
 // Run checks objects, which are those of the record's manifest. It needs only
@@ -75,9 +77,7 @@ func (d DriftCheck) Run(ctx context.Context, objects []*manifest.Object) (*Drift
 	}
 	drift := &Drift{owner: c.owner, serverSide: d.Record.ServerSide()}
 	for _, r := range repairs {
-		if r.autoscaled {
-			drift.Notes = append(drift.Notes, review.About(review.Autoscaled, "an autoscaler controls spec.replicas of {}; that is not drift", r.object))
-		}
+		drift.Notes = append(drift.Notes, r.notes...)
 		if r.change.Type != "" {
 			drift.repairs, drift.Changes = append(drift.repairs, r), append(drift.Changes, r.change)
 		}
@@ -99,10 +99,13 @@ func (c *check) object(ctx context.Context, t *target) (*repair, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &repair{target: t, wanted: wanted}
 	ignore := c.Ignore.For(t.object)
+	r := &repair{target: t, wanted: wanted, ignore: ignore}
 	switch {
-	case optsOut(wanted) || optsOut(t.live):
+	case optsOut(wanted):
+		return r, nil
+	case optsOut(t.live):
+		r.notes = append(r.notes, review.About(review.Warning, "{} was not checked: drift detection is disabled on the live object", r.object))
 		return r, nil
 	case t.err != nil:
 		return nil, t.readFailure()
@@ -120,15 +123,15 @@ func (c *check) object(ctx context.Context, t *target) (*repair, error) {
 	stored := sync.OnceValue(func() map[string]any { return asStored(t.object, fields) })
 	for _, d := range differences(fields, t.live) {
 		switch {
-		case ignore.Covers(d.wanted), d.excused(t.object, helm, stored):
+		case ignore.Covers(d.wanted), d.excused(r, helm, stored):
 		case c.autoscaled(ctx, t, d):
-			r.autoscaled = true
+			r.notes = append(r.notes, review.About(review.Autoscaled, "an autoscaler controls spec.replicas of {}; that is not drift", r.object))
 		default:
 			r.differences = append(r.differences, d)
 		}
 	}
 	if c.confirm(ctx, r, fields, helm); len(r.differences) > 0 {
-		r.change, err = c.describe(r, fields, helm)
+		r.change, err = c.describe(ctx, r, fields, helm)
 	}
 	return r, err
 }
@@ -164,7 +167,13 @@ func (c *check) confirm(ctx context.Context, r *repair, fields map[string]any, h
 }
 
 // describe shows the live object as the chart's, with only the drifted fields altered.
-func (c *check) describe(r *repair, fields map[string]any, helm string) (compare.Change, error) {
+func (c *check) describe(ctx context.Context, r *repair, fields map[string]any, helm string) (compare.Change, error) {
+	// Merging can give an invalid object, as when a port was edited. A dry run
+	// tells, where it is permitted.
+	upgrade := Upgrade{Client: c.Client, Release: c.owner, ServerSide: c.ServerSide, ForceConflicts: true, SkipOpenAPI: true}
+	_, _, refusal := upgrade.rehearse(ctx, r.target, r.object)
+	invalid := apierrors.IsInvalid(refusal)
+
 	change := compare.Change{Type: compare.Drifted}
 	seen := tree.Copy(fields)
 	// Going backwards keeps earlier list positions valid.
@@ -186,7 +195,7 @@ func (c *check) describe(r *repair, fields map[string]any, helm string) (compare
 		}
 		field.Manager, field.Time = editor.manager, editor.time
 		switch {
-		case c.ServerSide && edited && !c.ForceConflicts:
+		case invalid, c.ServerSide && edited && !c.ForceConflicts:
 			field.Upgrade = compare.Fails
 		case !c.ServerSide && builtIn(r.object) == nil:
 			field.Upgrade = compare.Keeps
@@ -205,7 +214,7 @@ func withoutMissingItems(path manifest.Pointer, all []difference) manifest.Point
 	shifted := slices.Clone(path)
 	for _, d := range all {
 		last := len(d.wanted) - 1
-		if !d.missing() || d.live[last] != appendStep || len(path) <= last || !slices.Equal(path[:last], d.wanted[:last]) {
+		if !d.isItem || len(path) <= last || !slices.Equal(path[:last], d.wanted[:last]) {
 			continue
 		}
 		gone, _ := strconv.Atoi(d.wanted[last])

@@ -36,11 +36,19 @@ func (u *Upgrade) rehearse(ctx context.Context, t *target, previous *manifest.Ob
 	} else if u.ServerSide {
 		validation = metav1.FieldValidationStrict
 	}
-	if t.live == nil {
+	options := metav1.PatchOptions{DryRun: dryRun, FieldManager: helmManager, FieldValidation: validation}
+	if t.live == nil && (!u.ServerSide || t.object.Hook != "" || t.object.LiveName == "") {
 		result, err = t.client.Create(ctx, wanted, metav1.CreateOptions{DryRun: dryRun, FieldManager: helmManager, FieldValidation: validation})
 		return result, nil, err
 	}
-	options := metav1.PatchOptions{DryRun: dryRun, FieldManager: managerOf(t.live), FieldValidation: validation}
+	if t.live != nil {
+		options.FieldManager = managerOf(t.live)
+	}
+	if t.live != nil && u.Replace {
+		wanted.SetResourceVersion(t.live.GetResourceVersion())
+		result, err = t.client.Update(ctx, wanted, metav1.UpdateOptions{DryRun: dryRun, FieldManager: options.FieldManager, FieldValidation: validation})
+		return result, nil, err
+	}
 	if !u.ServerSide {
 		kind, patch, err := clientPatch(t, previous, wanted)
 		if err != nil {

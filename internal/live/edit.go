@@ -7,9 +7,6 @@ import (
 	"helm-secrets-diff/internal/manifest"
 )
 
-// appendStep is the last step of a pointer to the end of a list.
-const appendStep = "-"
-
 // set writes value at path, making maps on the way as needed.
 func set(object map[string]any, path manifest.Pointer, value any) {
 	rewrite(object, path, value, false)
@@ -18,6 +15,14 @@ func set(object map[string]any, path manifest.Pointer, value any) {
 // unset removes the field or list item at path.
 func unset(object map[string]any, path manifest.Pointer) {
 	rewrite(object, path, nil, true)
+}
+
+// insert puts a new item into a list, at the position that path ends in.
+func insert(object map[string]any, path manifest.Pointer, item any) {
+	last := len(path) - 1
+	list, _ := path[:last].Get(object).([]any)
+	position, _ := strconv.Atoi(path[last])
+	set(object, path[:last], slices.Insert(list, min(position, len(list)), item))
 }
 
 func rewrite(node any, path manifest.Pointer, value any, remove bool) any {
@@ -29,7 +34,7 @@ func rewrite(node any, path manifest.Pointer, value any, remove bool) any {
 		i, err := strconv.Atoi(path[0])
 		switch {
 		case err != nil || i >= len(list):
-			return append(list, value)
+			return list
 		case last && remove:
 			return slices.Delete(list, i, i+1)
 		}

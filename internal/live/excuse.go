@@ -77,7 +77,8 @@ func (d difference) editor(helm string) (owner, bool) {
 }
 
 // excused reports whether a difference is known to be harmless without asking the server.
-func (d difference) excused(object *manifest.Object, helm string, stored func() map[string]any) bool {
+func (d difference) excused(r *repair, helm string, stored func() map[string]any) bool {
+	object := r.object
 	editor, edited := d.editor(helm)
 	// Injectors fill the CA bundles of webhooks, CRDs and API services.
 	if d.wanted[len(d.wanted)-1] == "caBundle" && strings.HasSuffix(object.API, ".k8s.io") {
@@ -94,7 +95,10 @@ func (d difference) excused(object *manifest.Object, helm string, stored func() 
 		kept := d.wanted.Get(typed)
 		return kept == nil && (d.missing() || !edited) || reflect.DeepEqual(kept, d.have)
 	}
-	return false
+	// Operators drop the empty maps of custom resources, which matters only if
+	// another choice has taken the place.
+	table, isTable := d.want.(map[string]any)
+	return isTable && len(table) == 0 && d.missing() && (d.wanted[0] == "metadata" || len(r.rivalsOf(d)) == 0)
 }
 
 // serversDoing decides, where a dry run is not permitted, on a difference

@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,86 +16,41 @@ import (
 	"helm-secrets-diff/internal/tree"
 )
 
-// owner is one managedFields entry, narrowed to the field at hand.
-type owner struct {
-	manager, operation, subresource string
-	time                            time.Time
-	fields                          map[string]any
-}
-
-func ownersOf(live *unstructured.Unstructured) []owner {
-	entries, _ := manifest.Pointer{"metadata", "managedFields"}.Get(live.Object).([]any)
-	var owners []owner
-	for _, entry := range entries {
-		entry, _ := entry.(map[string]any)
-		o := owner{manager: tree.Text(entry["manager"]), operation: tree.Text(entry["operation"]), subresource: tree.Text(entry["subresource"])}
-		o.time, _ = time.Parse(time.RFC3339, tree.Text(entry["time"]))
-		if o.fields, _ = entry["fieldsV1"].(map[string]any); len(o.fields) > 0 {
-			owners = append(owners, o)
-		}
-	}
-	return owners
-}
-
-// narrow keeps the owners of one child. Whoever owns a value without listing
-// its children owns it whole.
-func narrow(owners []owner, matches func(key string) bool) []owner {
-	var narrowed []owner
-	for _, o := range owners {
-		if len(o.fields) == 0 {
-			narrowed = append(narrowed, o)
-		}
-		for key, child := range o.fields {
-			if matches(key) {
-				o.fields, _ = child.(map[string]any)
-				narrowed = append(narrowed, o)
-				break
-			}
-		}
-	}
-	return narrowed
-}
-
-func narrowToKey(owners []owner, key string) []owner {
-	var narrowed []owner
-	for _, o := range owners {
-		if child, ok := o.fields["f:"+key].(map[string]any); ok || len(o.fields) == 0 {
-			o.fields = child
-			narrowed = append(narrowed, o)
-		}
-	}
-	return narrowed
-}
-
-// managerOf returns the name under which Helm writes the object. Programs
-// that embed Helm, such as Terraform's provider, use their own.
-func managerOf(live *unstructured.Unstructured) string {
-	owners := ownersOf(live)
-	if slices.ContainsFunc(owners, func(o owner) bool { return o.manager == helmManager }) {
-		return helmManager
-	}
-	for _, key := range []string{"metadata", "annotations", nameAnnotation} {
-		owners = narrowToKey(owners, key)
-	}
-	for _, o := range owners {
-		if !strings.HasPrefix(o.manager, "kubectl") {
-			return o.manager
-		}
-	}
-	return helmManager
-}
-
 // place is a field's position in the wanted and in the live object. They part
 // in lists, which others may extend and reorder.
 type place struct {
 	wanted, live manifest.Pointer
 	owners       []owner
+	// existing counts the steps to the nearest map around it that the live object has.
+	existing int
+	// unit is the value around it that must be restored whole, if any.
+	unit *unit
+}
+
+// unit is a list or a map that Kubernetes treats as one value. Mending it field
+// by field could mix items into something that nobody wrote.
+type unit struct {
+	wanted, live manifest.Pointer
+	value        any
+}
+
+func (at place) step(wanted, live string, owners []owner) place {
+	return place{at.wanted.Child(wanted), at.live.Child(live), owners, at.existing, at.unit}
+}
+
+func (at place) asUnit(value any) place {
+	if at.unit == nil {
+		at.unit = &unit{at.wanted, at.live, value}
+	}
+	return at
 }
 
 // difference is a field that the chart sets and the live object does not match.
 type difference struct {
 	place
 	want, have any
+	// isItem is set for a missing list item. Its live place is where it belongs.
+	isItem bool
 }
 
 func (d difference) missing() bool { return d.have == nil }
@@ -103,66 +58,99 @@ func (d difference) missing() bool { return d.have == nil }
 // differences lists them for the fields of wanted alone, which leaves out
 // defaults and whatever others added.
 func differences(wanted map[string]any, live *unstructured.Unstructured) []difference {
-	var w walk
+	w := walk{helm: managerOf(live)}
 	w.value(place{owners: ownersOf(live)}, wanted, live.Object)
 	return w.found
 }
 
-type walk struct{ found []difference }
+type walk struct {
+	helm  string
+	found []difference
+}
+
+func (w *walk) differs(at place, want, have any) {
+	w.found = append(w.found, difference{place: at, want: want, have: have})
+}
 
 func (w *walk) value(at place, want, have any) {
 	switch want := want.(type) {
 	case nil:
-		return
 	case map[string]any:
-		if entries, ok := have.(map[string]any); ok || have == nil {
-			for _, key := range slices.Sorted(maps.Keys(want)) {
-				if !reflect.DeepEqual(want[key], entries[key]) {
-					w.value(place{at.wanted.Child(key), at.live.Child(key), narrowToKey(at.owners, key)}, want[key], entries[key])
-				}
-			}
-			return
+		// An empty map can be a choice, as in emptyDir: {}.
+		if entries, ok := have.(map[string]any); ok || have == nil && len(want) > 0 {
+			w.entries(at, want, entries)
+		} else {
+			w.differs(at, want, have)
 		}
 	case []any:
-		if items, ok := have.([]any); ok && w.list(at, want, items) || have == nil && len(want) == 0 {
-			return
+		if items, ok := have.([]any); ok {
+			w.list(at, want, items)
+		} else if have != nil || len(want) > 0 {
+			w.differs(at, want, have)
 		}
 	default:
-		if sameScalar(at.wanted, want, have) {
-			return
+		if !sameScalar(at.wanted, want, have) {
+			w.differs(at, want, have)
 		}
 	}
-	w.found = append(w.found, difference{at, want, have})
 }
 
-// list returns false if the list differs as a whole.
-func (w *walk) list(at place, want, have []any) bool {
+func (w *walk) entries(at place, want, have map[string]any) {
+	// A selector is one value, so a key added to it changes the chart's field.
+	ownedWhole := !slices.ContainsFunc(at.owners, func(o owner) bool { return len(o.fields) > 0 || o.manager == w.helm })
+	if len(at.owners) > 0 && ownedWhole && at.unit == nil && len(want) > 0 && len(have) > len(want) {
+		w.differs(at.asUnit(want), want, have)
+		return
+	}
+	if have != nil {
+		at.existing = len(at.live)
+	}
+	for _, key := range slices.Sorted(maps.Keys(want)) {
+		if !reflect.DeepEqual(want[key], have[key]) {
+			w.value(at.step(key, key, narrowToKey(at.owners, key)), want[key], have[key])
+		}
+	}
+}
+
+func (w *walk) list(at place, want, have []any) {
 	keys, merged := listKeys(at.owners)
 	if !merged {
 		// The list is one value, so an extra item changes it: a rule added to a Role.
-		if len(want) != len(have) {
-			return false
+		if at = at.asUnit(want); len(want) != len(have) {
+			w.differs(at, want, have)
+			return
 		}
 		for i := range want {
-			step := strconv.Itoa(i)
-			w.value(place{at.wanted.Child(step), at.live.Child(step), at.owners}, want[i], have[i])
+			w.value(at.step(strconv.Itoa(i), strconv.Itoa(i), at.owners), want[i], have[i])
 		}
-		return true
+		return
 	}
-	for i, j := range matchItems(keys, want, have) {
-		item := place{wanted: at.wanted.Child(strconv.Itoa(i)), live: at.live.Child(appendStep)}
+	positions := matchItems(keys, want, have)
+	if present := slices.DeleteFunc(slices.Clone(positions), func(j int) bool { return j < 0 }); at.wanted[len(at.wanted)-1] == "initContainers" && !slices.IsSorted(present) {
+		// They run in order. Injected ones stay, ahead of the chart's or behind them.
+		var before, after []any
+		for j, item := range have {
+			if j < slices.Min(present) {
+				before = append(before, item)
+			} else if !slices.Contains(present, j) {
+				after = append(after, item)
+			}
+		}
+		w.differs(at.asUnit(slices.Concat(before, want, after)), want, have)
+		return
+	}
+	next := 0
+	for i, j := range positions {
 		if j < 0 {
-			w.found = append(w.found, difference{item, want[i], nil})
+			w.found = append(w.found, difference{place: at.step(strconv.Itoa(i), strconv.Itoa(next), nil), want: want[i], isItem: true})
 			continue
 		}
-		item.live = at.live.Child(strconv.Itoa(j))
-		item.owners = narrow(at.owners, func(key string) bool {
+		next = j + 1
+		w.value(at.step(strconv.Itoa(i), strconv.Itoa(j), narrow(at.owners, func(key string) bool {
 			selector := itemSelector(key)
 			return selector != nil && agree(slices.Collect(maps.Keys(selector)), selector, have[j])
-		})
-		w.value(item, want[i], have[j])
+		})), want[i], have[j])
 	}
-	return true
 }
 
 // listKeys learns from managedFields whether a list is merged item by item,
@@ -218,7 +206,7 @@ func matchItems(keys []string, want, have []any) []int {
 	return positions
 }
 
-var quantityFields = []string{"limits", "requests", "hard", "capacity", "sizeLimit", "averageValue", "overhead", "storage", "size", "cpu", "memory"}
+var quantityField = regexp.MustCompile(`^/spec/(.*/)?((limits|requests|hard|capacity|overhead)/[^/]+|sizeLimit|averageValue|storage|size|cpu|memory)$`)
 
 func sameScalar(at manifest.Pointer, want, have any) bool {
 	if have == nil {
@@ -231,7 +219,7 @@ func sameScalar(at manifest.Pointer, want, have any) bool {
 		return true
 	}
 	// Operators rewrite the quantities of custom resources as the server does for its own.
-	if len(at) > 0 && at[0] == "spec" && slices.ContainsFunc(at, func(step string) bool { return slices.Contains(quantityFields, step) }) {
+	if len(at) > 0 && quantityField.MatchString(at.String()) {
 		first, errFirst := resource.ParseQuantity(a)
 		second, errSecond := resource.ParseQuantity(b)
 		return errFirst == nil && errSecond == nil && first.Cmp(second) == 0

@@ -2,13 +2,11 @@ package live
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,7 +19,6 @@ import (
 	"helm-secrets-diff/internal/manifest"
 	"helm-secrets-diff/internal/process"
 	"helm-secrets-diff/internal/review"
-	"helm-secrets-diff/internal/tree"
 )
 
 // Outcome says what happened to one drifted object. Err is nil if it was restored.
@@ -82,7 +79,7 @@ func (d *Drift) restore(ctx context.Context, r *repair, dryRun []string) error {
 	case err != nil && (judge(err) == unknown || cluster.IsUnauthorised(err)):
 		return cluster.Failure("write a "+r.object.Kind, err)
 	case err != nil:
-		return &review.Rejection{Object: r.object, Reason: "is rejected by the API server", Causes: causesOf(err), Hint: "delete the object, then revert again"}
+		return &review.Rejection{Object: r.object, Reason: "is rejected by the API server", Causes: causesOf(err), Hint: "undo the edit by hand; an immutable field can be restored only by deleting the object and reverting again"}
 	}
 	for _, after := range differences(comparableFields(r.object, r.wanted), restored) {
 		if slices.ContainsFunc(r.differences, func(before difference) bool {
@@ -97,27 +94,6 @@ func (d *Drift) restore(ctx context.Context, r *repair, dryRun []string) error {
 		}
 	}
 	return nil
-}
-
-// patch sets the drifted fields and no others. It applies only to the version
-// of the object that is given.
-func (r *repair) patch(ctx context.Context, live *unstructured.Unstructured, dryRun []string) (*unstructured.Unstructured, error) {
-	before := tree.Copy(live.Object)
-	unset(before, manifest.Pointer{"metadata", "resourceVersion"})
-	after := tree.Copy(live.Object)
-	for _, d := range r.differences {
-		set(after, d.live, d.want)
-	}
-	original, errOriginal := json.Marshal(before)
-	modified, errModified := json.Marshal(after)
-	if err := errors.Join(errOriginal, errModified); err != nil {
-		return nil, err
-	}
-	patch, err := jsonpatch.CreateMergePatch(original, modified)
-	if err != nil {
-		return nil, err
-	}
-	return r.client.Patch(ctx, live.GetName(), types.MergePatchType, patch, metav1.PatchOptions{DryRun: dryRun, FieldManager: managerOf(live)})
 }
 
 // patchUnlessEdited tries again only if a controller merely updated the status.

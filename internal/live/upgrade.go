@@ -23,6 +23,8 @@ import (
 type Upgrade struct {
 	Client         *cluster.Client
 	Release        release.Name
+	Install        bool
+	Replace        bool
 	ServerSide     bool
 	ForceConflicts bool
 	TakeOwnership  bool
@@ -68,11 +70,12 @@ func (u *Upgrade) predict(ctx context.Context, pairs []compare.Change) (map[*man
 	var objects []*manifest.Object
 	previous := map[*manifest.Object]*manifest.Object{}
 	for _, pair := range pairs {
-		if pair.New == nil {
+		if pair.New == nil || !u.applies(pair.New) {
 			continue
 		}
 		objects = append(objects, pair.New.Base)
-		if pair.Old != nil && pair.Old.LiveName == pair.New.LiveName && pair.Old.Namespace == pair.New.Namespace {
+		// What a hook left behind is not the release's.
+		if pair.Old != nil && pair.Old.Hook == "" && pair.Old.LiveName == pair.New.LiveName && pair.Old.Namespace == pair.New.Namespace {
 			previous[pair.New.Base] = pair.Old.Base
 		}
 	}
@@ -92,6 +95,15 @@ func (u *Upgrade) predict(ctx context.Context, pairs []compare.Change) (map[*man
 		predictions[result.object] = result
 	}
 	return predictions, err
+}
+
+// applies is false for a hook that waits for another event.
+func (u *Upgrade) applies(object *manifest.Object) bool {
+	event := "-upgrade"
+	if u.Install {
+		event = "-install"
+	}
+	return object.Hook == "" || strings.Contains(strings.ToLower(object.Hook), event)
 }
 
 // definitions says which kinds the upgrade itself defines or redefines.
@@ -181,7 +193,10 @@ func predictionNotes(pairs []compare.Change, predictions map[*manifest.Object]pr
 		if pair.New == nil {
 			continue
 		}
-		p := predictions[pair.New.Base]
+		p, predicted := predictions[pair.New.Base]
+		if !predicted {
+			continue
+		}
 		if len(p.conflicts) > 0 {
 			note := review.About(review.Conflict, "'helm upgrade' will fail on {} without --force-conflicts: fields are owned by", p.object)
 			note.Detail = strings.Join(p.conflicts, ", ")

@@ -74,7 +74,13 @@ func (m *Masker) change(c compare.Change) Change {
 		out.Lines = []Line{{compare.Remove, m.word(c.Owners[0])}, {compare.Add, m.word(c.Owners[1])}}
 	case compare.Kept:
 	default:
-		out.Lines = m.diff(m.body(c.Old), m.body(c.New), c.Old != nil && c.New != nil)
+		old, new := m.body(c.Old), m.body(c.New)
+		isHidden := func(l line) bool { return !l.isPublic() }
+		if !object.IsSecret() && m.blackout() == "" && !slices.ContainsFunc(old, isHidden) && !slices.ContainsFunc(new, isHidden) {
+			// No secret touches it, so it keeps its folded lines too.
+			old, new = m.verbatim(c.Old), m.verbatim(c.New)
+		}
+		out.Lines = m.diff(old, new, c.Old != nil && c.New != nil)
 		out.Fields = m.fields(c.Fields, out)
 	}
 	return out
@@ -112,19 +118,26 @@ func (m *Masker) Name(object *manifest.Object) Text {
 	return Text{id.Kind + "/" + id.Name}
 }
 
+// verbatim is an object without masking.
+func (m *Masker) verbatim(object *manifest.Object) []line {
+	body := ""
+	if object != nil {
+		if body = object.Text; m.Mode == Decoded && object.IsSecret() {
+			body = decoded(object)
+		}
+	}
+	var lines []line
+	for _, text := range m.Options.Split(body) {
+		lines = append(lines, publicLine(text))
+	}
+	return lines
+}
+
 func (m *Masker) body(object *manifest.Object) []line {
 	var lines []line
 	switch {
-	case object == nil:
-		return []line{publicLine("")}
-	case m.Mode != Masked:
-		body := object.Text
-		if m.Mode == Decoded && object.IsSecret() {
-			body = decoded(object)
-		}
-		for _, text := range m.Options.Split(body) {
-			lines = append(lines, publicLine(text))
-		}
+	case object == nil, m.Mode != Masked:
+		return m.verbatim(object)
 	case m.blackout() != "":
 		for _, l := range m.skeleton(object) {
 			lines = append(lines, m.search.scrub(l))

@@ -1,8 +1,6 @@
 package mask
 
 import (
-	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,11 +34,14 @@ func (o outline) explain(real []string, secrets map[string]string) explained {
 	}
 	texts := make([]string, len(o))
 	for i, l := range o {
-		if texts[i] = l.real; !l.isPublic() {
+		texts[i] = l.real
+	}
+	blocks := blockIndents(texts)
+	for i, l := range o {
+		if !l.isPublic() {
 			texts[i] = "\x00" + strconv.Itoa(i)
 		}
 	}
-	blocks := o.blockIndents()
 	hunks(real, texts, func(i, _ int) { e.lines = append(e.lines, publicLine(real[i])) }, func(i0, i1, j0, j1 int) {
 		var holes []hole
 		for j := j0; j < j1; j++ {
@@ -146,22 +147,4 @@ func (l hole) extent(real []string, later []hole, secrets map[string]string) int
 		}
 	}
 	return 0
-}
-
-var opensBlock = regexp.MustCompile(`(?:^|[:-] +)[|>][-+\d]*\s*(?:#.*)?$`)
-
-// blockIndents returns, for each line that is inside a block scalar, the
-// indentation of that block.
-func (o outline) blockIndents() map[int]string {
-	indents := map[int]string{}
-	opener, block := "", ""
-	for i, l := range o {
-		if opener != "" && continues(opener, l.real) {
-			block = cmp.Or(block, indent(l.real))
-			indents[i] = block
-		} else if opener, block = "", ""; opensBlock.MatchString(l.real) {
-			opener = l.real
-		}
-	}
-	return indents
 }

@@ -3,7 +3,6 @@ package mask
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 )
@@ -138,8 +137,7 @@ func (l line) spells(real string, secrets map[string]string) bool {
 	for _, p := range l.parts {
 		if p.kind == secret {
 			if p.text = secrets[p.text]; strings.Contains(real, seal) {
-				quoted := strconv.Quote(p.text)
-				p.text = quoted[1 : len(quoted)-1]
+				p.text = escaped(p.text)
 			}
 		}
 		b.WriteString(p.text)

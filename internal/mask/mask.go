@@ -41,6 +41,9 @@ type Input struct {
 	Old, New *Side
 	// LookedUp are the values of the Secrets that templates read.
 	LookedUp []string
+	// Attempts are the failed revisions after Old, which may have left their
+	// secrets in live objects.
+	Attempts []Side
 }
 
 // Masker masks one comparison. It is not safe for concurrent use.
@@ -78,6 +81,7 @@ func New(in Input) *Masker {
 	m.samePaths = samePaths(m.old, m.new)
 	if in.Mode == Masked {
 		m.fillSearch()
+		m.addAttempts(c)
 	}
 	return m
 }
@@ -144,6 +148,22 @@ func (m *Masker) fillSearch() {
 	for _, value := range payloads {
 		// Secrets often hold the name of a Service beside the password.
 		m.search.add(value, part{kind: payload}, func(text string) bool { return names[text] || isChartWord(text) })
+	}
+}
+
+func (m *Masker) addAttempts(c *classifier) {
+	for _, attempt := range m.Attempts {
+		s, deployed := newSide(attempt, c), tree.Leaves(m.Old.Values)
+		leaves := tree.Leaves(attempt.Values)
+		for _, path := range slices.Sorted(maps.Keys(leaves)) {
+			// Without files, any string that the attempt brought may be secret.
+			if value, isString := leaves[path].(string); s.secrets[path] != "" || m.blind && isString && deployed[path] != value {
+				m.search.add(tree.Text(leaves[path]), part{secret, path}, m.inChart)
+			}
+		}
+		for _, value := range s.payloads.values {
+			m.search.add(value, part{kind: payload}, m.inChart)
+		}
 	}
 }
 
@@ -248,6 +268,8 @@ func (m *Masker) ownNotes() []review.Note {
 	add(m.sawVolatile, "fields marked <differs on every render> are random or hold the time; unless the chart keeps them with lookup, every upgrade changes them")
 	add(m.unrendered && !m.blind, "the previous revision cannot be rendered again, so more of its text is hidden")
 	add(m.unrendered && m.blind, "the stored chart cannot be rendered without its subcharts, so secrets were found by their text and by field names")
+	add(m.blind && len(m.Named)+len(m.Keys) == 0 && slices.ContainsFunc(m.sides(), func(s *side) bool { return len(s.Values) > 0 }),
+		"a release does not record which values were encrypted, so only those that look like credentials are masked; name the others with --mask-from")
 	for _, file := range m.Named {
 		add(file.Locked && len(file.Paths) > 0, file.Name+" cannot be decrypted, so only the values at its paths are masked")
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/tree"
 )
 
 // view picks the text to mask from an object: its body, or its name.
@@ -135,7 +136,8 @@ func (u unexplained) judge() (dependent, plain func(string) bool) {
 	switch {
 	case s.Fresh && s.needsProbe():
 		return inOwn, never
-	case len(s.secrets) == 0 && u.blind:
+	case len(s.secrets) == 0 && (u.blind || s.needsProbe()):
+		// A lookup may have found what it no longer finds.
 		return never, never
 	case len(s.secrets) == 0:
 		return never, inOwn
@@ -151,8 +153,23 @@ func (u unexplained) judge() (dependent, plain func(string) bool) {
 		lines := lineSet(u.see(real))
 		return func(text string) bool { return lines[text] }, never
 	}
+	if !u.blind && s.givesSecretsTo(u.object) {
+		u.unrendered = true
+		return always, never
+	}
 	u.unrendered = u.unrendered || u.blind
 	return never, never
+}
+
+// givesSecretsTo reports whether object comes from a subchart that gets secrets.
+func (s *side) givesSecretsTo(object *manifest.Object) bool {
+	steps := strings.Split(object.Source, "/")
+	if len(steps) < 3 || steps[1] != "charts" {
+		return false
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s.secrets)), func(path string) bool {
+		return strings.HasPrefix(path, tree.Key("", steps[2])+".") || strings.HasPrefix(path, "global.")
+	})
 }
 
 var identityLine = regexp.MustCompile(`^(# Source: \S+|apiVersion: [\w./"'-]+|kind: [\w"']+|metadata:|spec:|data:)\r?$`)
@@ -197,7 +214,7 @@ func (u unexplained) resolve(lines []line) []line {
 func (u unexplained) hide(text string) line {
 	start, key := head(text)
 	switch {
-	case !u.keys[key] && !(key == "name" || key == "namespace"):
+	case !u.keys[key] && key != "name" && key != "namespace":
 		return hiddenAfter(indent(text)+"# ", derived, text)
 	case start == text:
 		return publicLine(text)
@@ -230,8 +247,9 @@ func (u unexplained) guess(text, previous string, plain bool) line {
 		name = strings.Trim(previous[len(before):], "\"' \r")
 	}
 	hole, isHole := u.holes[key]
+	isVolatile := isHole && hole.has(volatile) && key != "value"
 	switch {
-	case plain && !(isHole && hole.has(volatile) && key != "value"):
+	case plain && !isVolatile:
 		return publicLine(text)
 	case u.search.hasShort(start) && !u.keys[key]:
 		return hiddenAfter(indent(text)+"# ", derived, text)
@@ -239,9 +257,9 @@ func (u unexplained) guess(text, previous string, plain bool) line {
 		return publicLine(text)
 	case isHole && hole.has(secret) && !hole.has(derived, volatile) && hole.spells(text, u.side.secrets):
 		return line{hole.parts, text}
-	case isHole && hole.has(volatile) && key != "value":
+	case isVolatile:
 		return hiddenAfter(start, volatile, text)
-	case isHole && key != "value" && key != "name", u.search.hasShort(value), u.confidential() && digest.MatchString(value):
+	case isHole && key != "value" && key != "name", u.search.hasShort(value), !u.keys[key] && u.search.hasShort(text), u.confidential() && digest.MatchString(value):
 		return hiddenAfter(start, derived, text)
 	case isCredential(name):
 		return hiddenAfter(start, payload, text)

@@ -58,16 +58,18 @@ func isBlank(l line) bool {
 func (s *standIns) hunk(a, b []string) []line {
 	var lines []line
 	for len(a) > 0 && len(b) > 0 {
-		lines = append(lines, s.merge(a[0], b[0]))
+		// Inside a block of text, one stand-in may have been folded over more
+		// lines than the other.
 		first, second := a[0], b[0]
-		a, b = a[1:], b[1:]
-		// One stand-in may have been folded over more lines than the other.
-		for len(a) > len(b) && continues(first, a[0]) {
-			a = a[1:]
+		for a, b = a[1:], b[1:]; len(a) != len(b) && (len(a) > 0 && continues(first, a[0]) || len(b) > 0 && continues(second, b[0])); {
+			for ; len(a) > 0 && continues(first, a[0]); a = a[1:] {
+				first += " " + strings.TrimSpace(a[0])
+			}
+			for ; len(b) > 0 && continues(second, b[0]); b = b[1:] {
+				second += " " + strings.TrimSpace(b[0])
+			}
 		}
-		for len(b) > len(a) && continues(second, b[0]) {
-			b = b[1:]
-		}
+		lines = append(lines, s.merge(first, second))
 	}
 	if len(a) > 0 {
 		lines = append(lines, hiddenAfter(indent(a[0]), derived, a[0]))

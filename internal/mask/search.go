@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"bytes"
 	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -8,10 +9,14 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // searchable is the shortest text that is searched for everywhere. A shorter
@@ -57,14 +62,16 @@ func (s *searcher) add(value string, as part, harmless func(string) bool) {
 		return
 	}
 	plain := func(text string) needle { return needle{part: as, harmless: func() bool { return harmless(text) }} }
-	jsonText, _ := json.Marshal(value)
-	quoted := strconv.Quote(value)
+	if number, err := strconv.ParseFloat(value, 64); err == nil {
+		s.put(fmt.Sprint(number), plain(value)) // Templates print 1.234567e+06.
+	}
 	if len(value) < searchable {
 		s.short[strings.ToLower(value)] = true
-		s.short[strings.ToLower(strings.TrimRight(base64.StdEncoding.EncodeToString([]byte(value)), "="))] = true
 	} else {
+		jsonText, _ := json.Marshal(value)
+		asJSON := string(jsonText[1 : len(jsonText)-1])
 		for _, text := range []string{
-			value, strings.ToUpper(value), strings.ToLower(value), string(jsonText[1 : len(jsonText)-1]), quoted[1 : len(quoted)-1],
+			value, strings.ToUpper(value), strings.ToLower(value), asJSON, escaped(asJSON), escaped(value), escaped(escaped(value)),
 			strings.ReplaceAll(value, "'", "''"), url.QueryEscape(value), url.PathEscape(value),
 		} {
 			s.put(text, plain(value))
@@ -76,8 +83,17 @@ func (s *searcher) add(value string, as part, harmless func(string) bool) {
 		if !strings.HasPrefix(text, "-----") && (as.kind == secret || len(text) >= shortSecret && !strings.Contains(text, " ") || text == strings.TrimSpace(value)) {
 			s.put(text, plain(text))
 		}
+		if as.kind == secret && len(text) < searchable && strings.ContainsFunc(text, func(r rune) bool { return isWordByte(byte(r)) }) {
+			s.short[strings.ToLower(text)] = true
+		}
 	}
 	s.addEncodings([]byte(value), needle{part: part{kind: derived}, encoded: true})
+}
+
+// escaped returns text as it stands between double quotes.
+func escaped(text string) string {
+	quoted := strconv.Quote(text)
+	return quoted[1 : len(quoted)-1]
 }
 
 func (s *searcher) addEncodings(value []byte, n needle) {
@@ -159,13 +175,22 @@ func (s *searcher) scrub(l line) line {
 	return line{parts, l.real}
 }
 
-// hasShort reports whether text has a short secret as a word. It is asked
-// only of text whose origin is unknown.
+var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{2,}`)
+
+// hasShort reports whether text has a short secret as a word, in plain or in
+// base64. It is asked only of text whose origin is unknown.
 func (s *searcher) hasShort(text string) bool {
-	const longestEncoded = 10
+	return len(s.short) > 0 && (s.hasShortWord(text) || slices.ContainsFunc(base64Run.FindAllString(text, -1), func(run string) bool {
+		decoded, err := base64.RawStdEncoding.Strict().DecodeString(run)
+		return err == nil && !bytes.ContainsFunc(decoded, func(r rune) bool { return !unicode.IsPrint(r) && r != '\n' || r == utf8.RuneError }) &&
+			s.hasShortWord(string(decoded))
+	}))
+}
+
+func (s *searcher) hasShortWord(text string) bool {
 	text = strings.ToLower(text)
-	for start := 0; len(s.short) > 0 && start < len(text); start++ {
-		for end := start + 1; end <= min(len(text), start+longestEncoded); end++ {
+	for start := 0; start < len(text); start++ {
+		for end := start + 1; end <= min(len(text), start+searchable); end++ {
 			whole := (start == 0 || !isWordByte(text[start-1])) && (end == len(text) || !isWordByte(text[end]))
 			if s.short[text[start:end]] && (whole || end-start >= 5) {
 				return true

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"helm-secrets-diff/internal/manifest"
@@ -25,11 +26,13 @@ type Known struct {
 }
 
 var (
-	credentialKey = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|(api|access|private|secret|licen[cs]e|encryption|signing|master|client|auth)[-_.]?key|credentials?|dsn|connection[-_]?string|(^|[-_.])pin|salt)s?$`)
-	// referenceKey refers to a Secret instead of holding one.
-	referenceKey = regexp.MustCompile(`(?i)checksum|existing|pull[-_]?secret|automount|bypass|tls[-_]?secret`)
+	credentialKey = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|.key|credential|dsn|connection[-_]?string|(^|[-_.])pin|salt)s?$`)
+	// referenceKey refers to a Secret, or to another kind of key.
+	referenceKey = regexp.MustCompile(`(?i)checksum|existing|pull[-_]?secret|automount|bypass|tls[-_]?secret|(topology|label|public)[-_]?key`)
+	// credentialValue is a private key, a URL with a password, or a webhook's address.
+	credentialValue = regexp.MustCompile(`PRIVATE KEY|://[^\s:/@]*:[^\s@]+@|(?i)://\S*(hooks?[./]|[?&](token|key|sig|password)=)`)
 	// placeholder is what a plain file holds in place of a secret that another file overrides.
-	placeholder = regexp.MustCompile(`(?i)^(|change[-_ ]?(me|it).*|replace[-_ ]?me.*|.*placeholder.*|todo|tbd|x{3,}|\*+|dummy|overrid.*|unset|none|secret|set[-_ ](me|in).*|<.*>)$`)
+	placeholder = regexp.MustCompile(`(?i)^(|change[-_ ]?(me|it).*|replace.*|from[-_ ].*|\$\{.*\}|ref\+.*|.*placeholder.*|todo|tbd|x{3,}|\*+|dummy|overrid.*|unset|none|secret|set[-_ ](me|in).*|<.*>)$`)
 	wordLike    = regexp.MustCompile(`^[A-Za-z._/: -]+$`)
 )
 
@@ -49,7 +52,7 @@ const (
 
 // classifier decides which leaves of a side's values are secret.
 type classifier struct {
-	supplied map[string]any
+	supplied stored
 	blind    bool
 	// exact holds decrypted leaves; shapes, the paths that are encrypted now.
 	exact  map[values.Secret]bool
@@ -74,7 +77,7 @@ func newClassifier(known Known) *classifier {
 	}
 	for _, file := range known.Named {
 		for _, path := range file.Paths {
-			c.namedPaths[path] = true
+			c.namedPaths[tree.Shape(path)] = true
 		}
 	}
 	for _, file := range slices.Concat(known.Named, known.Decrypted) {
@@ -87,12 +90,12 @@ func newClassifier(known Known) *classifier {
 	if c.blind {
 		return c
 	}
-	c.supplied = tree.Leaves(known.Supplied.Map)
+	c.supplied = newStored(known.Supplied.Map, nil)
 	for _, s := range known.Supplied.Secrets {
 		c.exact[s], c.shapes[tree.Shape(s.Path)] = true, true
 		c.texts[s.Text] = len(s.Text) >= searchable && !wordLike.MatchString(s.Text)
 	}
-	for path, leaf := range c.supplied {
+	for path, leaf := range c.supplied.leaves {
 		if c.isMarked(path, leaf) {
 			c.shapes[tree.Shape(path)] = true
 		} else {
@@ -105,7 +108,7 @@ func newClassifier(known Known) *classifier {
 // isMarked reports whether a value was decrypted here or named as a secret.
 func (c *classifier) isMarked(path string, leaf any) bool {
 	value := tree.Text(leaf)
-	if c.exact[values.Secret{Path: path, Text: value}] || c.texts[value] || c.namedPaths[path] ||
+	if c.exact[values.Secret{Path: path, Text: value}] || c.texts[value] || c.namedPaths[tree.Shape(path)] ||
 		slices.ContainsFunc(c.keys, func(key *regexp.Regexp) bool { return key.MatchString(path) }) {
 		return true
 	}
@@ -114,9 +117,74 @@ func (c *classifier) isMarked(path string, leaf any) bool {
 	return (isString || len(value) >= 4) && c.namedSearch.reveals(value)
 }
 
-// classify judges one leaf. payloads are those of the Secrets on its side.
-func (c *classifier) classify(path string, leaf any, payloads *payloadSet) certainty {
-	value, key := tree.Text(leaf), tree.LastKey(path)
+// stored is one set of values, with what else is known of its side.
+type stored struct {
+	leaves   map[string]any
+	lengths  map[string]int
+	payloads *payloadSet
+}
+
+func newStored(values map[string]any, payloads *payloadSet) stored {
+	leaves := tree.Leaves(values)
+	return stored{leaves, listLengths(leaves), payloads}
+}
+
+// listItem splits the path of a leaf at its innermost list.
+func listItem(path string) (list, item string, position int, inList bool) {
+	start, end := strings.LastIndexByte(path, '['), strings.LastIndexByte(path, ']')
+	if start < 0 || end < start {
+		return "", "", 0, false
+	}
+	position, err := strconv.Atoi(path[start+1 : end])
+	return path[:start], path[:end+1], position, err == nil
+}
+
+func listLengths(leaves map[string]any) map[string]int {
+	lengths := map[string]int{}
+	for path := range leaves {
+		if list, _, position, inList := listItem(path); inList {
+			lengths[list] = max(lengths[list], position+1)
+		}
+	}
+	return lengths
+}
+
+// looksLikeCredential goes by the leaf's keys, by the name beside it in a
+// list of variables, and by its text.
+func (s stored) looksLikeCredential(path string) bool {
+	if credentialValue.MatchString(tree.Text(s.leaves[path])) {
+		return true
+	}
+	if variable, isValue := strings.CutSuffix(path, "].value"); isValue && isCredential(tree.Text(s.leaves[variable+"].name"])) {
+		return true
+	}
+	keys := strings.Split(strings.ReplaceAll(tree.Shape(path), "[]", ""), ".")
+	// Below "secret", these describe a Secret.
+	if slices.Contains([]string{"name", "secretName", "key", "type", "mountPath", "path"}, keys[len(keys)-1]) {
+		return false
+	}
+	return slices.ContainsFunc(keys[max(0, len(keys)-2):], isCredential)
+}
+
+// isReplaced reports whether the user now gives a real, plain value in the leaf's place.
+func (c *classifier) isReplaced(s stored, path string) bool {
+	now := c.supplied.leaves[path]
+	_, wasString := s.leaves[path].(string)
+	if replacement, isString := now.(string); now == nil || now == false && wasString || isString && placeholder.MatchString(replacement) {
+		return false
+	}
+	// Helm replaces a list whole, so the same position may hold another item.
+	list, item, _, inList := listItem(path)
+	if name := s.leaves[item+".name"]; inList && name != nil {
+		return name == c.supplied.leaves[item+".name"]
+	}
+	return s.lengths[list] == c.supplied.lengths[list]
+}
+
+// classify judges one leaf.
+func (c *classifier) classify(s stored, path string) certainty {
+	leaf := s.leaves[path]
+	value := tree.Text(leaf)
 	switch {
 	case value == "":
 		return notSecret // Booleans only choose branches.
@@ -126,18 +194,16 @@ func (c *classifier) classify(path string, leaf any, payloads *payloadSet) certa
 		return notSecret
 	case c.shapes[tree.Shape(path)]:
 		return certain
-	// From here on, the value is known only from a stored release.
-	case isCredential(key), payloads.holds(value):
-		return presumed
-	case c.blind:
+	}
+	// From here on, the value is known only from a stored release. Small
+	// numbers are counts and ports, even beside a credential.
+	_, isString := leaf.(string)
+	key := tree.LastKey(path)
+	if !isString && !isCredential(key) && (len(value) < 4 || strings.HasSuffix(strings.ToLower(key), "port")) {
 		return notSecret
 	}
-	now := c.supplied[path]
-	if replacement, isString := now.(string); now != nil && (!isString || !placeholder.MatchString(replacement)) {
-		return notSecret
-	}
-	// No longer supplied: removed, or its file was forgotten.
-	if _, isString := leaf.(string); isString || len(value) >= 4 && !strings.HasSuffix(strings.ToLower(key), "port") {
+	// One that is no longer supplied was removed, or its file was forgotten.
+	if s.looksLikeCredential(path) || s.payloads.holds(value) || !c.blind && !c.isReplaced(s, path) {
 		return presumed
 	}
 	return notSecret

@@ -73,8 +73,9 @@ func newSide(given Side, c *classifier) *side {
 	for _, object := range given.Objects {
 		s.own[object], s.ids[object.ID] = true, true
 	}
-	for path, leaf := range tree.Leaves(given.Values) {
-		if how := c.classify(path, leaf, s.payloads); how != notSecret {
+	all := newStored(given.Values, s.payloads)
+	for path, leaf := range all.leaves {
+		if how := c.classify(all, path); how != notSecret {
 			s.secrets[path], s.presumed[path] = tree.Text(leaf), how == presumed
 		}
 	}

@@ -39,7 +39,7 @@ func (s *sealer) lines(object *manifest.Object, data map[string]any) []string {
 		}
 		return match
 	})
-	return strings.Split(sourceComment(object)+text, "\n")
+	return unfold(strings.Split(sourceComment(object)+text, "\n"))
 }
 
 func unreadable(object *manifest.Object) []string {
@@ -58,7 +58,7 @@ func sourceComment(object *manifest.Object) string {
 // chart spelled it.
 func (m *Masker) spell(object *manifest.Object) []string {
 	if !object.IsSecret() {
-		return m.Options.Split(object.Text)
+		return unfold(m.Options.Split(object.Text))
 	}
 	data, err := object.Data()
 	if err != nil {
@@ -114,7 +114,7 @@ func decoded(object *manifest.Object) string {
 func (m *Masker) skeleton(object *manifest.Object) []line {
 	data, err := object.Data()
 	if err != nil {
-		return []line{{real: unreadable(object)[0]}}
+		return []line{hiddenAfter("# ", withheld, object.Text)}
 	}
 	var s sealer
 	data = tree.Replace(data, func(path string, leaf any) (any, bool) {

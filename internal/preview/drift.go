@@ -90,7 +90,13 @@ func (r *Runner) checkDrift(ctx context.Context, request Drift, history release.
 	if err != nil {
 		return err
 	}
-	c := comparison{name: history.Name, masker: r.lazyMasker(ctx, request.View, nil, func(input *mask.Input) { input.Old = side })}
+	attempts, err := history.After(ctx, checked.record.Revision)
+	if err != nil {
+		return err
+	}
+	c := comparison{name: history.Name, masker: r.lazyMasker(ctx, request.View, nil, func(input *mask.Input) {
+		input.Old, input.Attempts = side, r.attemptSides(attempts)
+	})}
 	check := live.DriftCheck{Record: checked.record, Ignore: request.Compare.Ignore, ServerSide: checked.record.ServerSide(), ForceConflicts: request.ForceConflicts}
 	check.Client, _ = r.Connect()
 	if helm, err := r.Engine(); err == nil && helm.Major() == 3 {

@@ -28,6 +28,7 @@ var (
 		`  KEY: {{ printf "postgres://app:%s@%s/app" (VALUE) .Values.host | quote }}`,
 		`  {{- dict "KEY" (VALUE) | toYaml | nindent 2 }}`,
 		`  {{- dict "KEY" (dict "inner" (VALUE) "z" "public") | toYaml | nindent 2 }}`,
+		`  {{- dict "KEY" (printf "a long line of options, which the writer will fold at a space -Dpassword=%s -Dhost=%s -Dmore=1" (VALUE) .Values.host) | toYaml | nindent 2 }}`,
 		`  KEY: {{ dict "a" (VALUE) "b" "public" | toJson | quote }}`,
 		"  KEY: |\n    {{- VALUE | nindent 4 }}",
 		"  KEY: |\n    [section]\n    {{- printf \"password=%s\" (VALUE) | nindent 4 }}\n    mode=public",
@@ -163,9 +164,12 @@ func TestPlainChangesBesideSecretsStayVisible(t *testing.T) {
 		output := f.diff(template, after, []string{"host=db-b"}, "diff")
 		for line := range strings.Lines(template) {
 			key, isPlain := strings.CutSuffix(line, "{{ .Values.host }}\n")
-			if isPlain && !(strings.Contains(output, "- "+key+"db-a\n") && strings.Contains(output, "+ "+key+"db-b\n")) {
+			if isPlain && (!strings.Contains(output, "- "+key+"db-a\n") || !strings.Contains(output, "+ "+key+"db-b\n")) {
 				return fmt.Sprintf("%s is hidden\n%s\n%s", key, output, template)
 			}
+		}
+		if folded := strings.Count(template, "-Dhost="); strings.Count(output, "-Dhost=db-b") < folded {
+			return fmt.Sprintf("a folded line's host is hidden\n%s\n%s", output, template)
 		}
 		if urls := strings.Count(template[:strings.Index(template, "kind: Secret")], "postgres://"); strings.Count(output, `@db-b/app"`) < urls {
 			return fmt.Sprintf("a URL's host is hidden\n%s\n%s", output, template)

@@ -186,7 +186,9 @@ func (r *Runner) storedRenderers(record *release.Record, current *renderer, stat
 			continue
 		}
 		if again, err := r.newRenderer(chart, request, lookups); err == nil {
-			again.static = static
+			if again.static = static; chart == own {
+				again.survey.DistrustDefaults()
+			}
 			renderers = append(renderers, again.forMasking(summary.Values))
 		}
 	}

@@ -15,12 +15,12 @@ import (
 // render is only the values.
 func (u *upgrade) describeSides(input *mask.Input) {
 	current := u.stored.current
+	var inherited map[string]any
+	if current != nil && u.Reuse.Reuse {
+		summary, _ := current.ChartSummary()
+		inherited = summary.Values
+	}
 	input.New = &mask.Side{Values: u.likelyValues(), Fresh: true, Renderers: func() []mask.Renderer {
-		var inherited map[string]any
-		if current != nil && u.Reuse.Reuse {
-			summary, _ := current.ChartSummary()
-			inherited = summary.Values
-		}
 		own := u.renderer.forMasking(inherited)
 		own.LooksUp = len(input.LookedUp) > 0
 		return []mask.Renderer{own}
@@ -33,7 +33,9 @@ func (u *upgrade) describeSides(input *mask.Input) {
 		input.New.Values, input.New.Objects = u.rendered.Values, u.new
 	}
 	if current != nil {
-		input.Old = &mask.Side{Objects: slices.Concat(u.old, u.oldCRDs), Values: current.Values, Renderers: func() []mask.Renderer {
+		leftovers := leftovers(inherited, u.renderer.survey)
+		input.New.Values, input.Attempts = tree.Merge(leftovers, input.New.Values), u.attemptSides(u.stored.attempts)
+		input.Old = &mask.Side{Objects: slices.Concat(u.old, u.oldCRDs), Values: tree.Merge(leftovers, current.Values), Renderers: func() []mask.Renderer {
 			return u.storedRenderers(current, u.renderer, u.oldCRDs)
 		}}
 		same := process.Start(func() (bool, error) { return hasTemplatesOf(u.renderer.chart, current) })
@@ -42,6 +44,36 @@ func (u *upgrade) describeSides(input *mask.Input) {
 			return yes
 		}
 	}
+}
+
+// leftovers picks the stored defaults that the chart does not have. Under
+// --reuse-values they include values that a user gave once, and has since unset.
+func leftovers(defaults map[string]any, survey *engine.Survey) map[string]any {
+	picked := map[string]any{}
+	for key, value := range defaults {
+		if table, isTable := value.(map[string]any); isTable {
+			if below := leftovers(table, survey); len(below) > 0 {
+				picked[key] = below
+			}
+			continue
+		}
+		for _, leaf := range tree.Leaves(map[string]any{key: value}) {
+			if text, isString := leaf.(string); isString && !survey.Contains(text) {
+				picked[key] = value
+			}
+		}
+	}
+	return picked
+}
+
+func (r *Runner) attemptSides(records []*release.Record) []mask.Side {
+	sides := make([]mask.Side, len(records))
+	for i, record := range records {
+		// A manifest that does not parse was never applied.
+		objects, _ := r.parser.Parse(record.Namespace, record.Manifest)
+		sides[i] = mask.Side{Objects: objects, Values: record.Values}
+	}
+	return sides
 }
 
 func hasTemplatesOf(chart engine.Chart, record *release.Record) (bool, error) {

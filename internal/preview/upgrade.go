@@ -36,6 +36,7 @@ type Upgrade struct {
 	// ServerSide is true, false or auto.
 	ServerSide     string
 	ForceConflicts bool
+	ForceReplace   bool
 	WithDrift      bool
 }
 
@@ -61,6 +62,8 @@ type upgrade struct {
 type stored struct {
 	// current is nil for a first install.
 	current, last *release.Record
+	// attempts are the failed revisions after current.
+	attempts []*release.Record
 }
 
 // Upgrade runs the request.
@@ -152,9 +155,8 @@ func (u *upgrade) readStored(ctx context.Context) (s stored, err error) {
 	if s.current, err = history.Current(ctx); err != nil {
 		return s, err
 	}
-	s.last = s.current
-	if revision, _ := history.Last(); revision != s.current.Revision {
-		s.last, err = history.Get(ctx, revision)
+	if s.attempts, err = history.After(ctx, s.current.Revision); err == nil {
+		s.last = append([]*release.Record{s.current}, s.attempts...)[len(s.attempts)]
 	}
 	return s, err
 }
@@ -242,6 +244,7 @@ func (u *upgrade) serverSide() bool {
 func (u *upgrade) applier() (*live.Upgrade, error) {
 	applier := &live.Upgrade{
 		Client: u.client, Release: u.Release, ServerSide: u.serverSide(),
+		Install: u.stored.current == nil, Replace: u.ForceReplace,
 		ForceConflicts: u.ForceConflicts, TakeOwnership: u.TakeOwnership, SkipOpenAPI: u.SkipOpenAPI,
 	}
 	var err error

@@ -11,6 +11,7 @@ import (
 
 	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/process"
 )
 
 // Name identifies a release.
@@ -155,6 +156,12 @@ func (h History) Current(ctx context.Context) (*Record, error) {
 		return nil, exit.Release.Errorf("release %s is %s and has no deployed revision", h.Name.Name, status)
 	}
 	return h.Get(ctx, revision)
+}
+
+// After returns the revisions that follow one, oldest first.
+func (h History) After(ctx context.Context, revision int) ([]*Record, error) {
+	later := slices.DeleteFunc(slices.Clone(h.entries), func(e entry) bool { return e.revision <= revision })
+	return process.Map(later, cluster.Parallel, func(e entry) (*Record, error) { return h.store.driver.get(ctx, e) })
 }
 
 // Get returns one revision.

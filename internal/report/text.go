@@ -97,7 +97,7 @@ func (e entry) writeFields(out *bytes.Buffer) {
 var effects = map[compare.Effect]string{
 	compare.Reverts:   "helm upgrade would revert it",
 	compare.Keeps:     "helm upgrade would keep it",
-	compare.Fails:     "helm upgrade would fail on it, without --force-conflicts",
+	compare.Fails:     "helm upgrade would fail on it",
 	compare.Recreates: "helm upgrade would recreate it",
 }
 

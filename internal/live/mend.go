@@ -1,0 +1,132 @@
+package live
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/tree"
+)
+
+// patch restores the drifted fields. It applies only to the version of the
+// object that is given.
+//
+// Other fields stay, unless the server refuses them beside a restored one: a
+// value that replaced a valueFrom, or an exec that replaced an httpGet.
+func (r *repair) patch(ctx context.Context, live *unstructured.Unstructured, dryRun []string) (*unstructured.Unstructured, error) {
+	result, err := r.send(ctx, live, r.mended(live, nil), dryRun)
+	if apierrors.IsInvalid(err) {
+		return r.send(ctx, live, r.mended(live, causesOf(err)), dryRun)
+	}
+	return result, err
+}
+
+func (r *repair) send(ctx context.Context, live *unstructured.Unstructured, mended map[string]any, dryRun []string) (*unstructured.Unstructured, error) {
+	// Leaving the version out of the original puts it into the patch, as a precondition.
+	before := tree.Copy(live.Object)
+	unset(before, manifest.Pointer{"metadata", "resourceVersion"})
+	original, errOriginal := json.Marshal(before)
+	modified, errModified := json.Marshal(mended)
+	if err := errors.Join(errOriginal, errModified); err != nil {
+		return nil, err
+	}
+	patch, err := jsonpatch.CreateMergePatch(original, modified)
+	if err != nil {
+		return nil, err
+	}
+	return r.client.Patch(ctx, live.GetName(), types.MergePatchType, patch, metav1.PatchOptions{DryRun: dryRun, FieldManager: managerOf(live)})
+}
+
+func (r *repair) mended(live *unstructured.Unstructured, refusals []review.Cause) map[string]any {
+	mended := tree.Copy(live.Object)
+	var items []difference
+	for _, d := range r.differences {
+		switch {
+		case d.unit != nil:
+			set(mended, d.unit.live, r.keepingIgnored(d.unit.wanted, d.unit.value, d.unit.live.Get(live.Object)))
+		case d.isItem:
+			items = append(items, d)
+		default:
+			set(mended, d.live, d.want)
+			around := d.live[:d.existing]
+			if slices.ContainsFunc(refusals, func(c review.Cause) bool { return isDirectlyIn(c.Field, around) }) {
+				for _, rival := range r.rivalsOf(d) {
+					unset(mended, around.Child(rival))
+				}
+			}
+		}
+	}
+	// Inserting moves what follows, so it comes last, from the inside and the end.
+	slices.Reverse(items)
+	slices.SortStableFunc(items, func(a, b difference) int { return len(b.live) - len(a.live) })
+	for _, d := range items {
+		insert(mended, d.live, d.want)
+	}
+	return mended
+}
+
+// rivalsOf lists the keys beside a difference that the chart does not set.
+func (r *repair) rivalsOf(d difference) []string {
+	have, _ := d.live[:d.existing].Get(r.live.Object).(map[string]any)
+	want, _ := d.wanted[:d.existing].Get(r.wanted.Object).(map[string]any)
+	var rivals []string
+	for key := range have {
+		if want[key] == nil && !r.ignore.Covers(d.wanted[:d.existing].Child(key)) {
+			rivals = append(rivals, key)
+		}
+	}
+	return rivals
+}
+
+var listPosition = regexp.MustCompile(`\[\d+\]|/\d+\b`)
+
+// isDirectlyIn reports whether the server's name for a field is that of an
+// entry of parent. Only small maps qualify: nothing clears a container or a spec.
+func isDirectlyIn(field string, parent manifest.Pointer) bool {
+	steps := strings.Split(listPosition.ReplaceAllString(field, ""), ".")
+	around := listPosition.ReplaceAllString(parent.String(), "")
+	return len(parent) > 1 && around == manifest.Pointer(steps[:len(steps)-1]).String() &&
+		!slices.Contains([]string{"spec", "metadata", "containers", "initContainers"}, steps[len(steps)-2])
+}
+
+// keepingIgnored returns a copy of want that has the live values of ignored fields.
+func (r *repair) keepingIgnored(at manifest.Pointer, want, have any) any {
+	if r.ignore.Covers(at) && have != nil {
+		return have
+	}
+	switch want := want.(type) {
+	case map[string]any:
+		out := make(map[string]any, len(want))
+		live, _ := have.(map[string]any)
+		for key, value := range live {
+			if r.ignore.Covers(at.Child(key)) {
+				out[key] = value
+			}
+		}
+		for key, value := range want {
+			out[key] = r.keepingIgnored(at.Child(key), value, live[key])
+		}
+		return out
+	case []any:
+		out := make([]any, len(want))
+		for i, item := range want {
+			step := strconv.Itoa(i)
+			out[i] = r.keepingIgnored(at.Child(step), item, manifest.Pointer{step}.Get(have))
+		}
+		return out
+	default:
+		return want
+	}
+}
