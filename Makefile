@@ -32,11 +32,11 @@ cross:
 	. scripts/goenv.sh && GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/...
 	. scripts/goenv.sh && GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/...
 
-FUZZTIME ?= 5m
+FUZZ ?= -fuzztime 5m -fuzzminimizetime 1s
 fuzz:
-	$(GO) test ./internal/wrapper -run '^$$' -fuzz FuzzRewrite -fuzztime $(FUZZTIME)
-	$(GO) test ./internal/sopsfile -run '^$$' -fuzz FuzzRecognise -fuzztime $(FUZZTIME)
-	$(GO) test ./internal/manifest -run '^$$' -fuzz FuzzSplit -fuzztime $(FUZZTIME)
+	$(GO) test ./internal/wrapper -run '^$$' -fuzz FuzzRewrite $(FUZZ)
+	$(GO) test ./internal/sopsfile -run '^$$' -fuzz FuzzRecognise $(FUZZ)
+	$(GO) test ./internal/manifest -run '^$$' -fuzz FuzzSplit $(FUZZ)
 
 # BENCH takes the benchmark's flags: make bench BENCH='-chart ./mine -secret db.password'
 bench: build tools

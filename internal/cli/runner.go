@@ -12,6 +12,7 @@ import (
 	"helm-secrets-diff/internal/engine"
 	"helm-secrets-diff/internal/engine/helm3"
 	"helm-secrets-diff/internal/engine/helm4"
+	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/host"
 	"helm-secrets-diff/internal/link"
 	"helm-secrets-diff/internal/preview"
@@ -64,7 +65,8 @@ func (a *app) chooseEngine() (engine.Engine, error) {
 	if major == 0 {
 		helm, err := a.findHelm()
 		if err != nil {
-			return nil, err
+			failure := exit.Describe(err)
+			return nil, failure.Try("%s; or choose an engine with --helm-major", failure.Hint)
 		}
 		if major, err = helm.Major(context.Background()); err != nil {
 			return nil, err

@@ -78,42 +78,49 @@ func fetch(ctx context.Context, client *cluster.Client, objects []*manifest.Obje
 			places[place{resource, t.namespace}] = append(places[place{resource, t.namespace}], t)
 		}
 	}
-	_, err = process.Map(slices.Collect(maps.Values(places)), cluster.Parallel, func(group []*target) (struct{}, error) {
-		return struct{}{}, fetchGroup(ctx, group)
+	groups := slices.Collect(maps.Values(places))
+	if _, err = process.Map(groups, cluster.Parallel, func(group []*target) (struct{}, error) { return struct{}{}, list(ctx, group) }); err != nil {
+		return nil, err
+	}
+	_, err = process.Map(slices.Concat(groups...), cluster.Parallel, func(t *target) (struct{}, error) {
+		t.get(ctx)
+		return struct{}{}, nil
 	})
 	return targets, err
 }
 
-func fetchGroup(ctx context.Context, group []*target) error {
-	if len(group) >= listFrom {
-		// The label keeps out other people's objects. One that lost it is
-		// asked for by name below, as are all where listing is forbidden.
-		list, err := group[0].client.List(ctx, metav1.ListOptions{LabelSelector: managedByLabel + "=Helm"})
-		if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsMethodNotSupported(err) {
-			return cluster.Failure("list the live objects of kind "+group[0].object.Kind, err)
-		}
-		if err == nil {
-			byName := map[string]*unstructured.Unstructured{}
-			for i := range list.Items {
-				byName[list.Items[i].GetName()] = &list.Items[i]
-			}
-			for _, t := range group {
-				t.live = byName[t.object.LiveName]
-			}
-		}
+// list fills in a large group with one request. The label keeps out other
+// people's objects; one that lost it is left to get, as are all where listing
+// is forbidden.
+func list(ctx context.Context, group []*target) error {
+	if len(group) < listFrom {
+		return nil
 	}
-	_, err := process.Map(group, cluster.Parallel, func(t *target) (struct{}, error) {
-		if t.live == nil {
-			live, err := t.client.Get(ctx, t.object.LiveName, metav1.GetOptions{})
-			if err == nil {
-				t.live = live
-			} else if !apierrors.IsNotFound(err) {
-				t.err = err
-			}
-		}
-		return struct{}{}, nil
-	})
-	return err
+	found, err := group[0].client.List(ctx, metav1.ListOptions{LabelSelector: managedByLabel + "=Helm"})
+	if apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
+		return nil
+	} else if err != nil {
+		return cluster.Failure("list the live objects of kind "+group[0].object.Kind, err)
+	}
+	byName := map[string]*unstructured.Unstructured{}
+	for i := range found.Items {
+		byName[found.Items[i].GetName()] = &found.Items[i]
+	}
+	for _, t := range group {
+		t.live = byName[t.object.LiveName]
+	}
+	return nil
+}
+
+func (t *target) get(ctx context.Context) {
+	if t.live != nil {
+		return
+	}
+	if live, err := t.client.Get(ctx, t.object.LiveName, metav1.GetOptions{}); err == nil {
+		t.live = live
+	} else if !apierrors.IsNotFound(err) {
+		t.err = err
+	}
 }
 
 // readFailure names only the kind: the object's name may hold a secret.

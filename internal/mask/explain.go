@@ -122,8 +122,8 @@ func (e *explained) hunk(real []string, holes []hole, secrets map[string]string)
 func (l hole) extent(real []string, later []hole, secrets map[string]string) int {
 	allowed := 1
 	for _, p := range l.parts {
-		if p.kind == secret {
-			allowed += strings.Count(secrets[p.text], "\n")
+		if breaks := strings.Count(secrets[p.text], "\n"); p.kind == secret && breaks > 0 {
+			allowed += breaks + 1 // toYaml adds a line for the block's indicator.
 		}
 	}
 	// In a block of text, a derived value may have any number of lines.

@@ -22,16 +22,22 @@ type variant struct {
 	block  string
 	digits string
 	blocks int
-	number int
-	shift  int
-	token  *regexp.Regexp
+	// numbers are the first stand-ins for numbers of up to two, three, four
+	// and more digits. They stay near the real size, since a template may loop
+	// that many times.
+	numbers [4]int
+	shift   int
+	token   *regexp.Regexp
 }
 
-var variants = [2]variant{newVariant("RkN", "hijklmnopq", 6, 61000, 1), newVariant("dWx", "BRSTUVWXYZ", 17, 830001, 2)}
+var variants = [2]*variant{
+	newVariant("RkN", "hijklmnopq", 6, [4]int{2, 610, 6100, 41000}, 1),
+	newVariant("dWx", "BRSTUVWXYZ", 17, [4]int{11, 83, 831, 8301}, 2),
+}
 
-func newVariant(block, digits string, blocks, number, shift int) variant {
+func newVariant(block, digits string, blocks int, numbers [4]int, shift int) *variant {
 	token := regexp.MustCompile(fmt.Sprintf(`(?:%s[%s]){%d}|\d+`, block, digits, blocks))
-	return variant{block, digits, blocks, number, shift, token}
+	return &variant{block, digits, blocks, numbers, shift, token}
 }
 
 const (
@@ -45,7 +51,7 @@ const (
 	shortSecret = 16
 )
 
-func (v variant) text(index int) string {
+func (v *variant) text(index int) string {
 	var b strings.Builder
 	for _, digit := range fmt.Sprintf("%0*d", v.blocks, index) {
 		b.WriteString(v.block + v.digits[digit-'0':digit-'0'+1])
@@ -53,7 +59,7 @@ func (v variant) text(index int) string {
 	return b.String()
 }
 
-func (v variant) index(token string) int {
+func (v *variant) index(token string) int {
 	index := 0
 	for i := len(v.block); i < len(token); i += len(v.block) + 1 {
 		index = index*10 + strings.IndexByte(v.digits, token[i])
@@ -62,7 +68,7 @@ func (v variant) index(token string) int {
 }
 
 // reshape changes every letter and digit, and keeps the rest, hex as hex.
-func (v variant) reshape(text string) string {
+func (v *variant) reshape(text string) string {
 	return strings.Map(func(r rune) rune {
 		for _, class := range [][2]rune{{'1', '9'}, {'a', 'f'}, {'g', 'z'}, {'A', 'F'}, {'G', 'Z'}} {
 			if r >= class[0] && r <= class[1] {
@@ -112,8 +118,9 @@ var plans = []plan{
 // standIns are one side's values under one plan.
 type standIns struct {
 	plan
-	paths   []string
-	numbers map[int]bool
+	paths []string
+	// numbers leads from a variant's stand-in to the index of its path.
+	numbers map[*variant]map[string]int
 	values  [2]map[string]any
 	// shaped is set when a stand-in has a secret's own length and punctuation.
 	shaped  bool
@@ -122,11 +129,15 @@ type standIns struct {
 
 // newStandIns replaces the secrets, which are given in the order of paths.
 func newStandIns(p plan, values map[string]any, secrets map[string]string, paths []string) *standIns {
-	s := &standIns{plan: p, paths: paths, numbers: map[int]bool{}}
-	indexes := make(map[string]int, len(paths))
+	s := &standIns{plan: p, paths: paths, numbers: map[*variant]map[string]int{variants[0]: {}, variants[1]: {}}}
+	indexes, ordinals := make(map[string]int, len(paths)), map[string]int{}
+	leaves := tree.Leaves(values)
 	for index, path := range paths {
 		if indexes[path] = index; p.omit(secrets[path]) {
 			s.omitted = append(s.omitted, path)
+		}
+		if _, isString := leaves[path].(string); !isString {
+			ordinals[path] = len(ordinals)
 		}
 	}
 	for i, v := range variants {
@@ -135,13 +146,13 @@ func newStandIns(p plan, values map[string]any, secrets map[string]string, paths
 			if !isSecret {
 				return leaf, true
 			}
-			return s.replace(v, indexes[path], leaf), !p.omit(text)
+			return s.replace(v, indexes[path], ordinals[path], leaf), !p.omit(text)
 		})
 	}
 	return s
 }
 
-func (s *standIns) replace(v variant, index int, leaf any) any {
+func (s *standIns) replace(v *variant, index, ordinal int, leaf any) any {
 	text := tree.Text(leaf)
 	_, isString := leaf.(string)
 	standIn := v.reshape(text)
@@ -151,7 +162,13 @@ func (s *standIns) replace(v variant, index int, leaf any) any {
 	case isString:
 		standIn = v.text(index)
 	default:
-		standIn, s.numbers[index] = strconv.Itoa(v.number+index), true
+		const distinctNumbers = 40
+		standIn = strconv.Itoa(v.numbers[min(max(len(text), 2), 5)-2] + ordinal%distinctNumbers)
+		// A number that two secrets share names neither.
+		if _, taken := s.numbers[v][standIn]; taken {
+			index = -1
+		}
+		s.numbers[v][standIn] = index
 	}
 	if isString {
 		return standIn
@@ -164,7 +181,7 @@ func (s *standIns) replace(v variant, index int, leaf any) any {
 }
 
 // lookup returns the stand-in for the values of looked-up Secrets.
-func (s *standIns) lookup(v variant) func(string) string {
+func (s *standIns) lookup(v *variant) func(string) string {
 	return func(value string) string {
 		if value == "" || s.keepPEM && isMultiline(value) {
 			return value
@@ -175,14 +192,13 @@ func (s *standIns) lookup(v variant) func(string) string {
 
 // abstract replaces the tokens in text with placeholders, which are the same
 // for both variants.
-func (s *standIns) abstract(v variant, text string) string {
+func (s *standIns) abstract(v *variant, text string) string {
 	return v.token.ReplaceAllStringFunc(text, func(token string) string {
-		index := v.index(token)
-		if token[0] <= '9' {
-			number, _ := strconv.Atoi(token)
-			if index = number - v.number; !s.numbers[index] {
-				return token
-			}
+		index, isNumber := s.numbers[v][token]
+		if !isNumber && token[0] <= '9' {
+			return token
+		} else if !isNumber {
+			index = v.index(token)
 		}
 		if index < 0 || index >= min(len(s.paths), placeholders) {
 			return token

@@ -177,3 +177,25 @@ func TestPlainChangesBesideSecretsStayVisible(t *testing.T) {
 		return ""
 	})
 }
+
+// A large stand-in would make the loop run away.
+func TestEncryptedNumbersMayDriveLoops(t *testing.T) {
+	f := newFixture(t)
+	f.helm = helm4.Engine{}
+	const template = `apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: app
+data:
+  count: "{{ .Values.count }}"
+  pin: "{{ .Values.pin }}"
+  peers: "{{ range until (int .Values.count) }}{{ range until (int $.Values.count) }}x{{ end }}{{ end }}"
+`
+	f.deploy(template, map[string]any{"count": 3.0, "pin": 1234567.0})
+	output := f.diff(template, map[string]any{"count": 4, "pin": 42}, nil, "diff")
+	for _, want := range []string{`count: "<secret count (new)>"`, `pin: "<secret pin (old)>"`, `pin: "<secret pin (new)>"`, `peers: "<derived from secrets (new)>"`} {
+		if !strings.Contains(output, want) {
+			t.Errorf("%s is missing from\n%s", want, output)
+		}
+	}
+}

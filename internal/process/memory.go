@@ -2,6 +2,7 @@ package process
 
 import (
 	"os"
+	"runtime"
 	"runtime/metrics"
 	"strconv"
 	"strings"
@@ -19,6 +20,8 @@ const (
 	runawayStack = 64 << 20
 	deepStack    = 8 << 20
 	deepHeap     = 600 << 20
+	// usualStack is allowed for each goroutine: only their sum can be read.
+	usualStack = 64 << 10
 )
 
 // memoryBudget stays below a container's limit, where the kernel would kill
@@ -50,6 +53,7 @@ func checkMemory(budget uint64) error {
 	metrics.Read(samples)
 	used := samples[0].Value.Uint64() - samples[1].Value.Uint64()
 	stack := samples[2].Value.Uint64()
+	stack -= min(stack, uint64(runtime.NumGoroutine())*usualStack)
 	switch {
 	case stack > runawayStack, stack > deepStack && used > min(deepHeap, budget):
 		return exit.Render.Errorf("rendering recursed without end and was stopped").

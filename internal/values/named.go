@@ -2,7 +2,7 @@ package values
 
 import (
 	"context"
-	"errors"
+	"os"
 	"path/filepath"
 
 	"helm-secrets-diff/internal/exit"
@@ -34,8 +34,11 @@ func Glob(patterns []string) ([]string, error) {
 		}
 		before := len(paths)
 		for _, path := range matches {
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				continue
+			}
 			sealed, err := recognise(path)
-			if _, damaged := errors.AsType[*exit.Error](err); damaged {
+			if err != nil {
 				return nil, err
 			}
 			if sealed != nil {
@@ -53,7 +56,7 @@ func Glob(patterns []string) ([]string, error) {
 func recognise(path string) (*sopsfile.File, error) {
 	data, err := files.Read(path)
 	if err != nil {
-		return nil, err
+		return nil, exit.Values.Errorf("cannot read %s: %w", path, err)
 	}
 	return sopsfile.Recognise(path, data)
 }
