@@ -25,7 +25,7 @@ race: tools
 lint:
 	scripts/tools.sh lint
 	$(GO) vet ./...
-	. scripts/goenv.sh && GOLANGCI_LINT_CACHE="$$PWD/.tools/lint-cache" .tools/bin/golangci-lint run
+	. scripts/goenv.sh && .tools/bin/golangci-lint run
 
 # The code for other systems cannot be run here, but it must build.
 cross:

@@ -1,7 +1,7 @@
 terraform {
   required_providers {
-    helm     = { source = "registry.terraform.io/hashicorp/helm", version = "~> 3.1" }
-    external = { source = "registry.terraform.io/hashicorp/external", version = "~> 2.3" }
+    helm     = { source = "hashicorp/helm", version = "~> 3.1" }
+    external = { source = "hashicorp/external", version = "~> 2.3" }
   }
 }
 

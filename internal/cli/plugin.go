@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/files"
 	"helm-secrets-diff/internal/link"
 )
 
@@ -90,7 +91,7 @@ func (a *app) runSetup() error {
 		err = nil
 	}
 	completion, completionErr := a.completion(plugin)
-	err = errors.Join(err, completionErr, os.WriteFile(filepath.Join(pluginDirectory(plugins.Binary), "completion.yaml"), completion, 0o644))
+	err = errors.Join(err, completionErr, files.Replace(filepath.Join(pluginDirectory(plugins.Binary), "completion.yaml"), completion, 0o644))
 	if err != nil {
 		return exit.Usage.Errorf("cannot finish the installation: %w", err).Try("make the plugin's directory writable")
 	}

@@ -128,7 +128,12 @@ func TestTerraformExample(t *testing.T) {
 	}
 	u := newUser(t, 4)
 	u.write("main.tf", manual(t, "docs/terraform/main.tf"))
-	u.write("tofurc", fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n", filepath.Join(pluginDir, ".tools", "tofu", "plugins")))
+	overrides := ""
+	for _, name := range []string{"hashicorp/helm", "hashicorp/external"} {
+		dirs, _ := filepath.Glob(filepath.Join(pluginDir, ".tools", "tofu", "plugins", "*", name, "*", "*"))
+		overrides += fmt.Sprintf("%q = %q\n", name, dirs[0])
+	}
+	u.write("tofurc", "provider_installation {\ndev_overrides {\n"+overrides+"}\n}\n")
 	u.write("chart/crds/repository.yaml", strings.ReplaceAll(`apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: gitrepositories.NS.example.com}
@@ -142,7 +147,6 @@ spec:
 	u = u.with("TF_CLI_CONFIG_FILE="+filepath.Join(u.Dir, "tofurc"), "TF_VAR_kubeconfig=~/kubeconfig", "TF_VAR_namespace="+u.Namespace)
 	const plan, apply = "tofu plan -no-color -detailed-exitcode", "tofu apply -no-color -auto-approve"
 	repository := "gitrepositories." + u.Namespace + ".example.com/repo"
-	u.run(0, "tofu init")
 	u.run(0, apply)
 	u.run(0, plan)
 	for range 2 {

@@ -187,7 +187,7 @@ data: {a: {{ $v }}}
 		upgrade + " --include-tests --normalize-manifests", upgrade + " -D 0.5 --suppress Role --color",
 		upgrade + " --suppress-output-line-regex replicas|url|checksum", upgrade + " --dry-run",
 		"upgrade app ./chart --set variant=a,replicas=2,db.host=db-a --three-way-merge --no-hooks",
-		"upgrade app ./chart --output simple", "revision app 1 2", "rollback app 1",
+		"upgrade app ./chart --output simple", "revision app 1 2", "rollback app 1", "release app " + u.Namespace + "-b/other",
 	} {
 		want := theirs.try("helm-diff " + arguments + " --detailed-exitcode")
 		if got := u.try("helm secrets-diff " + arguments + " --detailed-exitcode"); got.Stdout != want.Stdout || got.Code != want.Code {
