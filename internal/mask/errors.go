@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/manifest"
 	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/text"
 	"helm-secrets-diff/internal/values"
@@ -164,13 +165,21 @@ func (m *Masker) cause(r *review.Rejection, c review.Cause) string {
 			c.Field = matches[len(matches)-1][1]
 		}
 	}
-	field := fieldStep.ReplaceAllStringFunc(c.Field, func(step string) string {
-		// A step that is missing from the object cannot have come from a secret in it.
-		if m.Mode != Masked || strings.Contains(m.shown[r.Object.Base], step) || strings.Trim(step, "0123456789") == "" && len(step) < 3 ||
-			!strings.Contains(r.Object.Base.Text, step) && !m.search.reveals(step) {
+	return strings.Trim(m.fieldPath(c.Field, r.Object.Base)+": "+problem, ": ")
+}
+
+// fieldPath hides the steps of a path that masking has hidden in the objects:
+// an unquoted secret such as {x} becomes a key.
+func (m *Masker) fieldPath(path string, objects ...*manifest.Object) string {
+	return fieldStep.ReplaceAllStringFunc(path, func(step string) string {
+		asKey := regexp.MustCompile(`(?m)(^|[\s{,"'.])` + regexp.QuoteMeta(step) + `["']?[:./]`)
+		shown := slices.ContainsFunc(objects, func(o *manifest.Object) bool { return asKey.MatchString(m.shown[o]) })
+		// A step that the objects lack, such as a required field, cannot have come from a secret.
+		absent := !m.search.reveals(step) && !slices.ContainsFunc(objects, func(o *manifest.Object) bool { return strings.Contains(o.Text, step) })
+		isPosition := strings.Contains(path, "["+step+"]") && strings.Trim(step, "0123456789") == "" && len(step) < 3
+		if m.Mode != Masked || shown || absent || isPosition || step == "stringData" {
 			return step
 		}
 		return "<hidden>"
 	})
-	return strings.Trim(field+": "+problem, ": ")
 }

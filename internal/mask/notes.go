@@ -27,6 +27,9 @@ func (m *Masker) Notes(notes []review.Note) []Note {
 		if note.Detail != "" {
 			message += " " + m.outside(note.Detail)
 		}
+		if note.Field != "" {
+			message += " " + m.fieldPath(note.Field, slices.Collect(maps.Keys(m.shown))...)
+		}
 		masked = append(masked, Note{note.Kind, Text{text.Inert(message)}})
 	}
 	slices.SortStableFunc(masked, func(a, b Note) int {

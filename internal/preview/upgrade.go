@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/compare"
@@ -261,7 +262,11 @@ func (u *upgrade) validate(ctx context.Context, changes []compare.Change, review
 	}
 	notes, err := applier.Validate(ctx, changes)
 	for _, warning := range u.client.Warnings() {
-		notes = append(notes, review.Note{Kind: review.Warning, Text: "the API server warns:", Detail: warning})
+		note := review.Note{Kind: review.Warning, Text: "the API server warns:", Detail: warning}
+		if field, isUnknown := strings.CutPrefix(warning, "unknown field "); isUnknown {
+			note = review.Note{Kind: review.Warning, Text: "the API server will drop the unknown field", Field: strings.Trim(field, `"`)}
+		}
+		notes = append(notes, note)
 	}
 	return withoutRepeats(notes, reviewed), err
 }

@@ -32,6 +32,8 @@ type Note struct {
 	Objects []*manifest.Object
 	// Detail comes from outside, and is searched for secrets.
 	Detail string
+	// Field is a path in some object, as the API server spells it.
+	Field string
 }
 
 // About returns a note on objects.
