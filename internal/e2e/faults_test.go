@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -64,7 +65,16 @@ func (u user) leftNothing() {
 	}
 }
 
-const classified = " --detailed-exitcode --exit-codes extended --request-timeout 2s"
+const classified = " --detailed-exitcode --exit-codes extended"
+
+// flags shorten the wait for a hang only: on a busy machine, a short timeout
+// could end the other faults first.
+func (f fault) flags() string {
+	if slices.Contains(f.cause, "timed out") {
+		return classified + " --request-timeout 2s"
+	}
+	return classified
+}
 
 func TestAPIServerFaults(t *testing.T) {
 	t.Parallel()
@@ -86,7 +96,7 @@ func TestAPIServerFaults(t *testing.T) {
 					}
 					next.ServeHTTP(w, r)
 				})
-				f.check(t, faulty.run(14, command+classified))
+				f.check(t, faulty.run(14, command+f.flags()))
 			}
 			u.in(t).leftNothing()
 		})
@@ -97,7 +107,7 @@ func TestRegistryAndKeyServiceFaults(t *testing.T) {
 	t.Parallel()
 	check := func(t *testing.T, address string, f fault) {
 		u := newUser(t, 4).with("VAULT_TOKEN=test", "VAULT_MAX_RETRIES=0")
-		const diff = "helm secrets-diff upgrade app --dry-run" + classified
+		diff := "helm secrets-diff upgrade app --dry-run" + f.flags()
 		f.check(t, u.run(12, diff+" --plain-http --version 1.0.0 oci://"+address+"/app"))
 		f.check(t, u.run(12, diff+" app --repo http://"+address))
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -39,7 +40,7 @@ func TestScripts(t *testing.T) {
 				return condition == fmt.Sprint("helm", major), nil
 			},
 			Cmds: map[string]func(*testscript.TestScript, bool, []string){
-				"status": status, "sd": secretsDiff, "seal": seal, "replace": replace, "hidden": hidden,
+				"status": status, "sd": secretsDiff, "seal": seal, "replace": replace, "hidden": hidden, "discovered": discovered,
 			},
 		})
 	})
@@ -91,4 +92,16 @@ func hidden(ts *testscript.TestScript, _ bool, texts []string) {
 			ts.Fatalf("the output shows %q", text)
 		}
 	}
+}
+
+// discovered RESOURCE waits until the API server's discovery lists a new CRD.
+func discovered(ts *testscript.TestScript, _ bool, args []string) {
+	_, group, _ := strings.Cut(args[0], ".")
+	for range 200 {
+		if ts.Exec("kubectl", "api-resources", "-o", "name", "--api-group", group) == nil && strings.Contains(ts.ReadFile("stdout"), args[0]) {
+			return
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	ts.Fatalf("%s is not served", args[0])
 }
