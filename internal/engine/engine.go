@@ -39,6 +39,7 @@ type Engine interface {
 // Chart is a loaded chart. It can be rendered many times, concurrently.
 type Chart interface {
 	Name() string
+	Version() string
 	// Files lists the templates, other files and default values of the chart
 	// and its subcharts.
 	Files() []File

@@ -72,13 +72,16 @@ func (u *upgrade) compareCRDs(ctx context.Context) error {
 	if len(u.rendered.CRDs) == 0 || u.stored.current == nil && !u.IncludeCRDs {
 		return nil
 	}
+	const smallCRDs = 256 << 10
 	var before, after, unstored []engine.File
-	stored := map[string][]byte{}
+	unstoredSize := 0
+	stored, storedVersion := map[string][]byte{}, ""
 	if current := u.stored.current; current != nil {
 		summary, err := current.ChartSummary()
 		if err != nil {
 			return err
 		}
+		storedVersion = summary.Metadata.Version
 		for _, file := range summary.Files {
 			stored[u.renderer.chart.Name()+"/"+file.Name] = file.Data
 		}
@@ -91,10 +94,15 @@ func (u *upgrade) compareCRDs(ctx context.Context) error {
 			before, after = append(before, engine.File{Name: file.Name, Data: data}), append(after, file)
 		case u.stored.current == nil || strings.HasPrefix(file.Name, u.renderer.chart.Name()+"/crds/"):
 			after = append(after, file)
-		case u.IncludeCRDs || len(u.changes) > 0:
-			// Helm stores no subcharts, which leaves the slower live comparison.
-			unstored = append(unstored, file)
+		default:
+			unstored, unstoredSize = append(unstored, file), unstoredSize+len(file.Data)
 		}
+	}
+	// Helm stores no subcharts, which leaves a live comparison. That can take
+	// longer than all the rest, so it needs a reason.
+	worthwhile := len(u.changes) > 0 && (unstoredSize < smallCRDs || storedVersion != u.renderer.chart.Version())
+	if !worthwhile && !u.IncludeCRDs {
+		unstored = nil
 	}
 	changes, err := u.changedCRDs(ctx, before, after, unstored)
 	if err != nil {

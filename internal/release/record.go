@@ -79,7 +79,8 @@ func (r *Record) ServerSide() bool { return r.ApplyMethod == "ssa" }
 // Chart is the part of a stored chart that needs no SDK to read.
 type Chart struct {
 	Metadata struct {
-		Name string `json:"name"`
+		Name    string `json:"name"`
+		Version string `json:"version"`
 	} `json:"metadata"`
 	Values map[string]any `json:"values"`
 	Files  []File         `json:"files"`

@@ -15,9 +15,11 @@ import (
 	"helm-secrets-diff/internal/testbed"
 )
 
+// helm-diff 3.13.2 does not work under Helm 4.
+const baselineMajor = 3
+
 var (
 	runs   = flag.Int("runs", 7, "runs of each command; the median counts")
-	major  = flag.Int("helm", 3, "major version of Helm")
 	only   = flag.String("only", "", "run the sections that match this expression")
 	chart  = flag.String("chart", "", "time this chart instead of the generated ones")
 	secret = flag.String("secret", "db.password", "values path of a secret in -chart")
@@ -78,7 +80,7 @@ func (b *bench) check(errs ...error) {
 func (b *bench) fresh() {
 	b.homes++
 	name := fmt.Sprint("bench", b.homes)
-	home, err := b.cluster.NewHome(filepath.Join(b.dir, name), *major, name)
+	home, err := b.cluster.NewHome(filepath.Join(b.dir, name), baselineMajor, name)
 	if err != nil {
 		b.check(err)
 		return

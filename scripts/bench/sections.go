@@ -62,6 +62,9 @@ func (b *bench) charts() {
 			f := b.measure(*runs, job{ours + arguments + " -f " + c.file, 2 * i},
 				job{decrypt + baseline + arguments + " -f plain.yaml || test $? = 2", 0},
 				job{"helm version; helm template " + arguments + " -f plain.yaml", 0})
+			if b.err != nil {
+				return
+			}
 			fmt.Printf("|%s|%d|%s|%s|%s|%.1f|%d ms|\n", s.name, lines, c.name, f[0], f[1], f[1].over(f[0]), f[2].time.Milliseconds())
 			logs[i] += math.Log(f[1].over(f[0])) / float64(len(subjects))
 		}

@@ -111,7 +111,8 @@ func decode(stored json.RawMessage) (*chart.Chart, error) {
 
 type loaded struct{ chart *chart.Chart }
 
-func (l loaded) Name() string { return l.chart.Name() }
+func (l loaded) Name() string    { return l.chart.Name() }
+func (l loaded) Version() string { return l.chart.Metadata.Version }
 
 func (l loaded) Files() []engine.File {
 	var files []engine.File
