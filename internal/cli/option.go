@@ -60,7 +60,7 @@ func (o *option) readVariable() error {
 	}
 	items := []string{value}
 	if o.isList {
-		items = strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\n' })
+		items = splitItems(value)
 	}
 	for _, item := range items {
 		// Helm passes over a bad value in its own variables.
@@ -69,6 +69,11 @@ func (o *option) readVariable() error {
 		}
 	}
 	return nil
+}
+
+// splitItems reads a list that has to fit in one string.
+func splitItems(value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\n' })
 }
 
 // alias gives the flag a one-letter form.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"strconv"
-	"strings"
 
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/exit"
@@ -38,7 +37,7 @@ func (a *app) runTerraform(ctx context.Context, _ []string) error {
 
 	// The variable counts too, as it does for the revert that follows.
 	ignore := list("ignore", "", &a.ignore, "").ours()
-	a.ignore = strings.FieldsFunc(query.Ignore, func(r rune) bool { return r == ',' || r == '\n' })
+	a.ignore = splitItems(query.Ignore)
 	if err := ignore.readVariable(); err != nil {
 		return err
 	}

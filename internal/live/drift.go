@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -157,11 +156,7 @@ func (c *check) confirm(ctx context.Context, r *repair, fields map[string]any, h
 	serversDoing := func(d difference) bool { return d.serversDoing(r.live, c.Record.Written) }
 	if result, err := r.patch(ctx, r.live, dryRun); err == nil {
 		remaining := differences(fields, result)
-		serversDoing = func(d difference) bool {
-			return slices.ContainsFunc(remaining, func(after difference) bool {
-				return slices.Equal(after.wanted, d.wanted) && reflect.DeepEqual(after.have, d.have)
-			})
-		}
+		serversDoing = func(d difference) bool { return d.isIn(remaining) }
 	}
 	r.differences = slices.DeleteFunc(r.differences, func(d difference) bool { return inDoubt(d) && serversDoing(d) })
 }

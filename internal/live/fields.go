@@ -55,6 +55,13 @@ type difference struct {
 
 func (d difference) missing() bool { return d.have == nil }
 
+// isIn reports whether the field has the same wrong value in another set of differences.
+func (d difference) isIn(others []difference) bool {
+	return slices.ContainsFunc(others, func(other difference) bool {
+		return slices.Equal(other.wanted, d.wanted) && reflect.DeepEqual(other.have, d.have)
+	})
+}
+
 // differences lists them for the fields of wanted alone, which leaves out
 // defaults and whatever others added.
 func differences(wanted map[string]any, live *unstructured.Unstructured) []difference {

@@ -82,9 +82,7 @@ func (d *Drift) restore(ctx context.Context, r *repair, dryRun []string) error {
 		return &review.Rejection{Object: r.object, Reason: "is rejected by the API server", Causes: causesOf(err), Hint: "undo the edit by hand; an immutable field can be restored only by deleting the object and reverting again"}
 	}
 	for _, after := range differences(comparableFields(r.object, r.wanted), restored) {
-		if slices.ContainsFunc(r.differences, func(before difference) bool {
-			return slices.Equal(before.wanted, after.wanted) && reflect.DeepEqual(before.have, after.have)
-		}) {
+		if after.isIn(r.differences) {
 			return &review.Rejection{Object: r.object, Reason: "is changed back by the API server or a webhook", Hint: "leave the field out with --ignore"}
 		}
 	}

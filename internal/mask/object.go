@@ -82,8 +82,10 @@ func (m *Masker) trace(s *side, object *manifest.Object, real []string, see view
 		// After a mere rotation the new side's outline fits the old text too,
 		// which saves rendering the old side.
 		borrowed = m.new.outlineOf(object, see)
-		if e := borrowed.explain(real, s.secrets); e.exact && m.samePaths && s.SameTemplates != nil && s.SameTemplates() {
-			return e.lines
+		if m.samePaths && s.SameTemplates != nil && s.SameTemplates() {
+			if e := borrowed.explain(real, s.secrets); e.exact {
+				return e.lines
+			}
 		}
 	}
 	o := s.outlineOf(object, see)
