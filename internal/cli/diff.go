@@ -13,9 +13,9 @@ import (
 
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/preview"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/values"
 	"helm-secrets-diff/internal/wrapper"
@@ -81,8 +81,8 @@ func (a *app) comparing(run func(*preview.Runner) (mask.Comparison, error)) erro
 	return a.show(printer, result)
 }
 
-func (a *app) named(name string) release.Name {
-	return release.Name{Namespace: a.cluster.ReleaseNamespace(), Name: name}
+func (a *app) named(name string) releases.Name {
+	return releases.Name{Namespace: a.cluster.ReleaseNamespace(), Name: name}
 }
 
 // useArgoVersions fills in what a render without a cluster cannot ask.
@@ -144,10 +144,10 @@ func (a *app) runRollback(ctx context.Context, args []string) error {
 }
 
 func (a *app) runRelease(ctx context.Context, args []string) error {
-	var names [2]release.Name
+	var names [2]releases.Name
 	for i, arg := range args {
 		if namespace, name, found := strings.Cut(arg, "/"); found && namespace != "" {
-			names[i] = release.Name{Namespace: namespace, Name: name}
+			names[i] = releases.Name{Namespace: namespace, Name: name}
 		} else {
 			names[i] = a.named(arg)
 		}

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"time"
 
-	"helm-secrets-diff/internal/chartsource"
 	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/helm/charts"
 	"helm-secrets-diff/internal/preview"
 	"helm-secrets-diff/internal/report"
 )
@@ -18,7 +18,7 @@ type settings struct {
 	exitCodes, reportFile string
 	helmMajor             string
 	cluster               cluster.Settings
-	charts                chartsource.Settings
+	charts                charts.Settings
 
 	output                                    report.Options
 	color                                     string

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/helm/render"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated part of docs/reference.md")
@@ -117,7 +117,7 @@ func TestVersionsAgree(t *testing.T) {
 	if !strings.Contains(read(t, "plugin.yaml"), "\nversion: "+Version+"\n") {
 		t.Errorf("plugin.yaml is not at %s", Version)
 	}
-	if minor := strings.Split(engine.OfflineKubeVersion, ".")[1]; !strings.Contains(read(t, "go.mod"), "k8s.io/client-go v0."+minor+".") {
+	if minor := strings.Split(render.OfflineKubeVersion, ".")[1]; !strings.Contains(read(t, "go.mod"), "k8s.io/client-go v0."+minor+".") {
 		t.Errorf("engine.OfflineKubeVersion is not client-go's")
 	}
 }

@@ -9,17 +9,17 @@ import (
 	"time"
 
 	"helm-secrets-diff/internal/cluster"
-	"helm-secrets-diff/internal/engine"
-	"helm-secrets-diff/internal/engine/helm3"
-	"helm-secrets-diff/internal/engine/helm4"
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/host"
+	"helm-secrets-diff/internal/helm/binary"
+	"helm-secrets-diff/internal/helm/render"
+	"helm-secrets-diff/internal/helm/render/helm3"
+	"helm-secrets-diff/internal/helm/render/helm4"
 	"helm-secrets-diff/internal/link"
 	"helm-secrets-diff/internal/preview"
 	"helm-secrets-diff/internal/source"
 )
 
-func (a *app) findHelm() (host.Helm, error) { return host.Find(a.underHelm) }
+func (a *app) findHelm() (binary.Helm, error) { return binary.Find(a.underHelm) }
 
 // runner wires the steps to the settings. Nothing is opened until it is used.
 func (a *app) runner() *preview.Runner {
@@ -29,10 +29,10 @@ func (a *app) runner() *preview.Runner {
 	return &preview.Runner{
 		Connect: connect,
 		Engine:  sync.OnceValues(a.chooseEngine),
-		HelmBuild: sync.OnceValues(func() (host.Build, error) {
+		HelmBuild: sync.OnceValues(func() (binary.Build, error) {
 			helm, err := a.findHelm()
 			if err != nil {
-				return host.Build{}, err
+				return binary.Build{}, err
 			}
 			return helm.Build(context.Background())
 		}),
@@ -60,7 +60,7 @@ func (a *app) runner() *preview.Runner {
 	}
 }
 
-func (a *app) chooseEngine() (engine.Engine, error) {
+func (a *app) chooseEngine() (render.Engine, error) {
 	major, _ := strconv.Atoi(a.helmMajor)
 	if major == 0 {
 		helm, err := a.findHelm()

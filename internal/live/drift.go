@@ -13,9 +13,9 @@ import (
 	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/manifest"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/tree"
 )
@@ -23,7 +23,7 @@ import (
 // DriftCheck compares a deployed revision with the cluster.
 type DriftCheck struct {
 	Client *cluster.Client
-	Record *release.Record
+	Record *releases.Record
 	Ignore compare.Rules
 	// ServerSide and ForceConflicts describe the next 'helm upgrade'.
 	ServerSide     bool
@@ -37,14 +37,14 @@ type Drift struct {
 	Changes []compare.Change
 	Notes   []review.Note
 
-	owner      release.Name
+	owner      releases.Name
 	serverSide bool
 	repairs    []*repair
 }
 
 type check struct {
 	DriftCheck
-	owner       release.Name
+	owner       releases.Name
 	autoscalers sync.Map // of namespace to func() []unstructured.Unstructured
 }
 
@@ -64,7 +64,7 @@ type repair struct {
 func (d DriftCheck) Run(ctx context.Context, objects []*manifest.Object) (*Drift, error) {
 	c := &check{DriftCheck: d}
 	if !d.Unowned {
-		c.owner = release.Name{Namespace: d.Record.Namespace, Name: d.Record.Name}
+		c.owner = releases.Name{Namespace: d.Record.Namespace, Name: d.Record.Name}
 	}
 	targets, err := fetch(ctx, d.Client, lastOfEach(objects))
 	if err != nil {

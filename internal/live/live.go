@@ -18,9 +18,9 @@ import (
 
 	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/manifest"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/tree"
 )
 
@@ -132,7 +132,7 @@ func (t *target) readFailure() error {
 }
 
 // wanted returns the object as Helm sends it.
-func (t *target) wanted(owner release.Name) (*unstructured.Unstructured, error) {
+func (t *target) wanted(owner releases.Name) (*unstructured.Unstructured, error) {
 	data, err := t.object.Data()
 	if err != nil {
 		return nil, err
@@ -141,7 +141,7 @@ func (t *target) wanted(owner release.Name) (*unstructured.Unstructured, error) 
 	// The items of a typed list may leave these out.
 	wanted.SetGroupVersionKind(t.object.GroupVersionKind())
 	wanted.SetNamespace(t.namespace)
-	if t.object.Hook == "" && owner != (release.Name{}) {
+	if t.object.Hook == "" && owner != (releases.Name{}) {
 		set(wanted.Object, manifest.Pointer{"metadata", "labels", managedByLabel}, "Helm")
 		set(wanted.Object, manifest.Pointer{"metadata", "annotations", nameAnnotation}, owner.Name)
 		set(wanted.Object, manifest.Pointer{"metadata", "annotations", namespaceAnnotation}, owner.Namespace)
@@ -150,9 +150,9 @@ func (t *target) wanted(owner release.Name) (*unstructured.Unstructured, error) 
 }
 
 // ownerOf returns the release that a live object says it belongs to.
-func ownerOf(live *unstructured.Unstructured) release.Name {
+func ownerOf(live *unstructured.Unstructured) releases.Name {
 	annotations := live.GetAnnotations()
-	return release.Name{Namespace: annotations[namespaceAnnotation], Name: annotations[nameAnnotation]}
+	return releases.Name{Namespace: annotations[namespaceAnnotation], Name: annotations[nameAnnotation]}
 }
 
 // builtIn returns the Go type of a kind that Helm patches three-way, or nil.

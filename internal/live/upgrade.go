@@ -13,16 +13,16 @@ import (
 
 	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/compare"
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/manifest"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/review"
 )
 
 // Upgrade previews, with server-side dry runs, how Helm would apply objects.
 type Upgrade struct {
 	Client         *cluster.Client
-	Release        release.Name
+	Release        releases.Name
 	Install        bool
 	Replace        bool
 	ServerSide     bool
@@ -243,8 +243,8 @@ func (u *Upgrade) ThreeWay(ctx context.Context, pairs []compare.Change, options 
 	return append(adopted, changes...), predictionNotes(applied, predictions), err
 }
 
-func ownerText(owner release.Name) string {
-	if owner == (release.Name{}) {
+func ownerText(owner releases.Name) string {
+	if owner == (releases.Name{}) {
 		return ""
 	}
 	return owner.String()

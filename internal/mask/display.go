@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"helm-secrets-diff/internal/compare"
-	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/review"
 )
 
@@ -20,7 +20,7 @@ func (t Text) MarshalText() ([]byte, error) { return []byte(t.text), nil }
 
 // Comparison is the result for one release, ready to print.
 type Comparison struct {
-	Release release.Name
+	Release releases.Name
 	// Changed is the verdict. It is decided before masking, and can be set
 	// without any Changes: a failed release is deployed again.
 	Changed bool

@@ -8,20 +8,20 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"helm-secrets-diff/internal/cluster"
-	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/review"
 )
 
-func (o Rendering) offlineCapabilities() engine.Capabilities {
-	return engine.Capabilities{KubeVersion: cmp.Or(o.KubeVersion, engine.OfflineKubeVersion), APIVersions: o.APIVersions, Offline: true}
+func (o Rendering) offlineCapabilities() render.Capabilities {
+	return render.Capabilities{KubeVersion: cmp.Or(o.KubeVersion, render.OfflineKubeVersion), APIVersions: o.APIVersions, Offline: true}
 }
 
 // capabilities are the cluster's, since 'helm upgrade' knows no others. As in
 // helm-diff, the flags count only when validation is off. helmfile always
 // passes a --kube-version that it has read from the cluster and shortened,
 // and that must not replace the real one.
-func (o Rendering) capabilities(api *cluster.API, useFlags bool) (engine.Capabilities, []review.Note) {
-	capabilities := engine.Capabilities{Server: api.Version, APIVersions: api.Versions}
+func (o Rendering) capabilities(api *cluster.API, useFlags bool) (render.Capabilities, []review.Note) {
+	capabilities := render.Capabilities{Server: api.Version, APIVersions: api.Versions}
 	var notes []review.Note
 	warn := func(text, detail string) {
 		notes = append(notes, review.Note{Kind: review.Warning, Text: text, Detail: detail})

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/compare"
-	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/live"
 	"helm-secrets-diff/internal/manifest"
 	"helm-secrets-diff/internal/review"
@@ -25,7 +25,7 @@ func isCRDFile(name string) bool {
 	return strings.HasPrefix(name, "crds/") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 }
 
-func (r *Runner) parseFiles(namespace string, files []engine.File) ([]*manifest.Object, error) {
+func (r *Runner) parseFiles(namespace string, files []render.File) ([]*manifest.Object, error) {
 	streams := make([]string, len(files))
 	for i, file := range files {
 		streams[i] = "# Source: " + file.Name + "\n" + string(file.Data) + "\n"
@@ -33,19 +33,19 @@ func (r *Runner) parseFiles(namespace string, files []engine.File) ([]*manifest.
 	return r.parser.Parse(namespace, streams...)
 }
 
-func (u *upgrade) parseCRDs(files []engine.File) ([]*manifest.Object, error) {
+func (u *upgrade) parseCRDs(files []render.File) ([]*manifest.Object, error) {
 	return u.parseFiles(u.Release.Namespace, files)
 }
 
 // render shows the templates of a first install the CRDs that will exist by
 // then. Which subcharts are enabled is known only afterwards.
-func (u *upgrade) render() (*engine.Rendered, error) {
+func (u *upgrade) render() (*render.Rendered, error) {
 	request := &u.renderer.request
 	if !u.installsCRDs() {
 		return u.renderer.run(*request, nil)
 	}
 	served := request.Cluster.APIVersions
-	renderWith := func(files []engine.File) (*engine.Rendered, error) {
+	renderWith := func(files []render.File) (*render.Rendered, error) {
 		// A file that does not parse matters only if its chart is enabled,
 		// and is then reported by validation.
 		objects, _ := u.parseCRDs(files)
@@ -58,7 +58,7 @@ func (u *upgrade) render() (*engine.Rendered, error) {
 		request.Cluster.APIVersions = slices.Compact(versions)
 		return u.renderer.run(*request, nil)
 	}
-	all := slices.DeleteFunc(u.renderer.chart.Files(), func(file engine.File) bool { return !isCRDFile(file.Name) })
+	all := slices.DeleteFunc(u.renderer.chart.Files(), func(file render.File) bool { return !isCRDFile(file.Name) })
 	rendered, err := renderWith(all)
 	if err != nil || len(rendered.CRDs) == len(all) {
 		return rendered, err
@@ -73,7 +73,7 @@ func (u *upgrade) compareCRDs(ctx context.Context) error {
 		return nil
 	}
 	const smallCRDs = 256 << 10
-	var before, after, unstored []engine.File
+	var before, after, unstored []render.File
 	unstoredSize := 0
 	stored, storedVersion := map[string][]byte{}, ""
 	if current := u.stored.current; current != nil {
@@ -91,7 +91,7 @@ func (u *upgrade) compareCRDs(ctx context.Context) error {
 		switch {
 		case known && bytes.Equal(data, file.Data):
 		case known:
-			before, after = append(before, engine.File{Name: file.Name, Data: data}), append(after, file)
+			before, after = append(before, render.File{Name: file.Name, Data: data}), append(after, file)
 		case u.stored.current == nil || strings.HasPrefix(file.Name, u.renderer.chart.Name()+"/crds/"):
 			after = append(after, file)
 		default:
@@ -120,12 +120,12 @@ func (u *upgrade) compareCRDs(ctx context.Context) error {
 	return nil
 }
 
-func (u *upgrade) changedCRDs(ctx context.Context, before, after, unstored []engine.File) ([]compare.Change, error) {
+func (u *upgrade) changedCRDs(ctx context.Context, before, after, unstored []render.File) ([]compare.Change, error) {
 	if len(after)+len(unstored) == 0 {
 		return nil, nil
 	}
 	var sides [3][]*manifest.Object
-	for i, files := range [][]engine.File{before, after, unstored} {
+	for i, files := range [][]render.File{before, after, unstored} {
 		var err error
 		if sides[i], err = u.parseCRDs(files); err != nil {
 			return nil, err

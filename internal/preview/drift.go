@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/live"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/review"
 )
 
@@ -24,7 +24,7 @@ type Drift struct {
 	View
 	// Release has no name to mean a whole namespace, and no namespace either
 	// to mean the cluster.
-	Release release.Name
+	Release releases.Name
 	// AllowUnreleased takes a release that does not exist as free of drift.
 	AllowUnreleased bool
 	ForceConflicts  bool
@@ -37,7 +37,7 @@ type Checked struct {
 	mask.Comparison
 	Err error
 
-	record *release.Record
+	record *releases.Record
 	drift  *live.Drift
 	masker func() (*mask.Masker, error)
 }
@@ -49,19 +49,19 @@ func (r *Runner) Drift(ctx context.Context, request Drift) ([]Checked, error) {
 		return nil, err
 	}
 	process.Start(client.Discover) // Its result is waited for by whoever needs it.
-	var histories []release.History
+	var histories []releases.History
 	if request.Release.Name == "" {
 		histories, err = store.All(ctx, request.Release.Namespace)
-		histories = slices.DeleteFunc(histories, func(h release.History) bool { return !h.Installed() })
+		histories = slices.DeleteFunc(histories, func(h releases.History) bool { return !h.Installed() })
 	} else {
-		histories = make([]release.History, 1)
+		histories = make([]releases.History, 1)
 		histories[0], err = store.History(ctx, request.Release)
 	}
 	if err != nil {
 		return nil, err
 	}
 	var done atomic.Int64
-	return process.Map(histories, parallelReleases, func(history release.History) (Checked, error) {
+	return process.Map(histories, parallelReleases, func(history releases.History) (Checked, error) {
 		checked := Checked{Comparison: mask.Comparison{Release: history.Name}}
 		checked.Err = r.checkDrift(ctx, request, history, &checked)
 		if request.Progress != nil {
@@ -71,7 +71,7 @@ func (r *Runner) Drift(ctx context.Context, request Drift) ([]Checked, error) {
 	})
 }
 
-func (r *Runner) checkDrift(ctx context.Context, request Drift, history release.History, checked *Checked) (err error) {
+func (r *Runner) checkDrift(ctx context.Context, request Drift, history releases.History, checked *Checked) (err error) {
 	if !history.Installed() {
 		if request.AllowUnreleased {
 			return nil
@@ -107,7 +107,7 @@ func (r *Runner) checkDrift(ctx context.Context, request Drift, history release.
 	}
 	r.Trace("compared")
 	c.changes, c.notes, checked.masker = checked.drift.Changes, checked.drift.Notes, c.masker
-	if last, status := history.Last(); status != release.Deployed {
+	if last, status := history.Last(); status != releases.Deployed {
 		c.notes = append(c.notes, review.About(review.Warning, fmt.Sprintf(
 			"revision %d of release %s is %s; the cluster was compared with revision %d", last, history.Name.Name, status, checked.record.Revision)))
 	}

@@ -14,12 +14,12 @@ import (
 
 	"filippo.io/age"
 
-	"helm-secrets-diff/internal/chartsource"
 	"helm-secrets-diff/internal/cluster"
-	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/helm/charts"
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/preview"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/sopsfile"
 	"helm-secrets-diff/internal/source"
@@ -31,12 +31,12 @@ import (
 type fixture struct {
 	t      *testing.T
 	dir    string
-	helm   engine.Engine
+	helm   render.Engine
 	client *cluster.Client
 	record []byte
 }
 
-var name = release.Name{Namespace: "default", Name: "app"}
+var name = releases.Name{Namespace: "default", Name: "app"}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -82,14 +82,14 @@ func (f *fixture) chart(template string) string {
 
 // deploy stores what Helm would store for an install.
 func (f *fixture) deploy(template string, values map[string]any) {
-	chart, err := f.helm.Load(chartsource.Location{Path: f.chart(template)})
+	chart, err := f.helm.Load(charts.Location{Path: f.chart(template)})
 	check(f.t, err)
-	rendered, err := chart.Render(engine.Request{Release: name, Values: values, Cluster: engine.Capabilities{KubeVersion: "v1.34.0"}})
+	rendered, err := chart.Render(render.Request{Release: name, Values: values, Cluster: render.Capabilities{KubeVersion: "v1.34.0"}})
 	if err != nil {
 		f.t.Fatalf("%v\n%q\n%s", err, values, template)
 	}
-	record := release.Record{Name: name.Name, Namespace: name.Namespace, Revision: 1, Values: values, Content: rendered.Content}
-	record.Info.Status = release.Deployed
+	record := releases.Record{Name: name.Name, Namespace: name.Namespace, Revision: 1, Values: values, Content: rendered.Content}
+	record.Info.Status = releases.Deployed
 	record.Chart = fmt.Appendf(nil, `{"metadata": {"apiVersion": "v2", "name": "app", "version": "1.0.0"},
 		"templates": [{"name": "templates/all.yaml", "data": %q}]}`, base64.StdEncoding.EncodeToString([]byte(template)))
 	encoded, err := json.Marshal(record)
@@ -114,7 +114,7 @@ func (f *fixture) diff(template string, secrets map[string]any, set []string, fo
 	}
 	runner := &preview.Runner{
 		Connect: func() (*cluster.Client, error) { return f.client, nil },
-		Engine:  func() (engine.Engine, error) { return f.helm, nil },
+		Engine:  func() (render.Engine, error) { return f.helm, nil },
 		Reader:  &source.Reader{},
 		Trace:   func(string) {},
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"helm-secrets-diff/internal/compare"
-	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/live"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/values"
 )
@@ -16,7 +16,7 @@ import (
 type Local struct {
 	View
 	Rendering
-	Release release.Name
+	Release releases.Name
 	Charts  [2]string
 }
 
@@ -63,7 +63,7 @@ func (r *Runner) Local(ctx context.Context, request Local) (mask.Comparison, err
 	return c.finish(nil)
 }
 
-func (r *Runner) renderLocal(side *mask.Side, chart engine.Chart, request engine.Request, includeCRDs bool) error {
+func (r *Runner) renderLocal(side *mask.Side, chart render.Chart, request render.Request, includeCRDs bool) error {
 	renderer, err := r.newRenderer(chart, request, nil)
 	if err != nil {
 		return err

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"helm-secrets-diff/internal/engine"
-	"helm-secrets-diff/internal/engine/helm3"
-	"helm-secrets-diff/internal/engine/helm4"
+	"helm-secrets-diff/internal/helm/render"
+	"helm-secrets-diff/internal/helm/render/helm3"
+	"helm-secrets-diff/internal/helm/render/helm4"
 )
 
 var cases = flag.Uint64("cases", 300, "how many seeds each masking property tries")
@@ -114,7 +114,7 @@ func eachSeed(t *testing.T, property func(f *fixture, r *rand.Rand) (failure str
 	f := newFixture(t)
 	failures := 0
 	for seed := range *cases {
-		f.helm = []engine.Engine{helm3.Engine{}, helm4.Engine{}}[seed%2]
+		f.helm = []render.Engine{helm3.Engine{}, helm4.Engine{}}[seed%2]
 		if failure := property(f, rand.New(rand.NewPCG(seed, 1))); failure != "" {
 			t.Errorf("seed %d: %s", seed, failure)
 			if failures++; failures == 5 {

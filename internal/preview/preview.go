@@ -7,15 +7,15 @@ import (
 	"slices"
 	"sync"
 
-	"helm-secrets-diff/internal/chartsource"
 	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/compare"
-	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/helm/binary"
+	"helm-secrets-diff/internal/helm/charts"
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/helmfile"
-	"helm-secrets-diff/internal/host"
 	"helm-secrets-diff/internal/manifest"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/source"
 	"helm-secrets-diff/internal/values"
@@ -25,9 +25,9 @@ import (
 // needed, and must remember their results.
 type Runner struct {
 	Connect   func() (*cluster.Client, error)
-	Engine    func() (engine.Engine, error)
-	HelmBuild func() (host.Build, error)
-	Charts    chartsource.Settings
+	Engine    func() (render.Engine, error)
+	HelmBuild func() (binary.Build, error)
+	Charts    charts.Settings
 	Reader    *source.Reader
 	// Trace is told of each finished step, for --debug.
 	Trace func(step string)
@@ -51,19 +51,19 @@ func (v View) visible(objects []*manifest.Object, hooks bool) []*manifest.Object
 	})
 }
 
-func (r *Runner) store() (*cluster.Client, release.Store, error) {
+func (r *Runner) store() (*cluster.Client, releases.Store, error) {
 	client, err := r.Connect()
 	if err != nil {
-		return nil, release.Store{}, err
+		return nil, releases.Store{}, err
 	}
-	store, err := release.Open(client)
+	store, err := releases.Open(client)
 	return client, store, err
 }
 
-func (r *Runner) history(ctx context.Context, name release.Name) (release.History, error) {
+func (r *Runner) history(ctx context.Context, name releases.Name) (releases.History, error) {
 	_, store, err := r.store()
 	if err != nil {
-		return release.History{}, err
+		return releases.History{}, err
 	}
 	return store.History(ctx, name)
 }
@@ -93,7 +93,7 @@ func (r *Runner) known(ctx context.Context, view View, supplied *values.Values) 
 
 // comparison is one release's result on its way to being masked.
 type comparison struct {
-	name    release.Name
+	name    releases.Name
 	changed bool
 	changes []compare.Change
 	notes   []review.Note

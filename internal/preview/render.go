@@ -7,20 +7,20 @@ import (
 	"strings"
 	"sync"
 
-	"helm-secrets-diff/internal/chartsource"
 	"helm-secrets-diff/internal/cluster"
-	"helm-secrets-diff/internal/engine"
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/helm/charts"
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/manifest"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/values"
 )
 
 // Rendering holds the flags that affect how a chart is rendered.
 type Rendering struct {
 	Values           values.Options
-	Source           chartsource.Options
+	Source           charts.Options
 	KubeVersion      string
 	APIVersions      []string
 	PostRenderer     string
@@ -31,21 +31,21 @@ type Rendering struct {
 	NoHooks          bool
 }
 
-func (r *Runner) loadChart(helm engine.Engine, reference string, options chartsource.Options) (engine.Chart, error) {
+func (r *Runner) loadChart(helm render.Engine, reference string, options charts.Options) (render.Chart, error) {
 	location, err := r.Charts.Locate(reference, options, helm.Major() == 3)
 	if err != nil {
 		return nil, err
 	}
 	chart, err := helm.Load(location)
 	if err != nil {
-		return nil, chartsource.Failure(reference, err)
+		return nil, charts.Failure(reference, err)
 	}
 	r.Trace("loaded the chart")
 	return chart, nil
 }
 
-func (o Rendering) request(helm engine.Engine, name release.Name) (engine.Request, error) {
-	request := engine.Request{Release: name, EnableDNS: o.EnableDNS, SkipSchema: o.SkipSchema}
+func (o Rendering) request(helm render.Engine, name releases.Name) (render.Request, error) {
+	request := render.Request{Release: name, EnableDNS: o.EnableDNS, SkipSchema: o.SkipSchema}
 	if o.PostRenderer == "" {
 		return request, nil
 	}
@@ -61,7 +61,7 @@ func (o Rendering) request(helm engine.Engine, name release.Name) (engine.Reques
 // oneAtATime protects post-renderers that work through a fixed file, as the
 // usual kustomize script does.
 type oneAtATime struct {
-	engine.PostRenderer
+	render.PostRenderer
 	mu sync.Mutex
 }
 
@@ -74,21 +74,21 @@ func (p *oneAtATime) Run(manifests *bytes.Buffer) (*bytes.Buffer, error) {
 // renderer renders one chart for one release, with its real values and for masking.
 type renderer struct {
 	parser  *manifest.Parser
-	chart   engine.Chart
-	survey  *engine.Survey
-	request engine.Request
+	chart   render.Chart
+	survey  *render.Survey
+	request render.Request
 	// lookups is nil when the lookup function is off.
 	lookups *cluster.Lookups
 	// static are the objects of crds/ that count as part of every render.
 	static []*manifest.Object
 }
 
-func (r *Runner) newRenderer(chart engine.Chart, request engine.Request, lookups *cluster.Lookups) (*renderer, error) {
+func (r *Runner) newRenderer(chart render.Chart, request render.Request, lookups *cluster.Lookups) (*renderer, error) {
 	layers := []map[string]any{request.Values}
 	if request.Previous != nil {
 		layers = append(layers, request.Previous.Values)
 	}
-	out := &renderer{parser: &r.parser, chart: chart, survey: engine.NewSurvey(chart, layers...), request: request, lookups: lookups}
+	out := &renderer{parser: &r.parser, chart: chart, survey: render.NewSurvey(chart, layers...), request: request, lookups: lookups}
 	var err error
 	if out.survey.NeedsHelmVersion() {
 		out.request.Cluster.Helm, err = r.HelmBuild()
@@ -96,7 +96,7 @@ func (r *Runner) newRenderer(chart engine.Chart, request engine.Request, lookups
 	return out, err
 }
 
-func (r *renderer) run(request engine.Request, swap func(string) string) (*engine.Rendered, error) {
+func (r *renderer) run(request render.Request, swap func(string) string) (*render.Rendered, error) {
 	if r.lookups != nil {
 		request.Lookup = r.lookups.Config(swap)
 	}
@@ -110,7 +110,7 @@ func (r *renderer) run(request engine.Request, swap func(string) string) (*engin
 	return nil, mask.RenderError{Cause: err}
 }
 
-func (r *renderer) objects(content release.Content) ([]*manifest.Object, error) {
+func (r *renderer) objects(content releases.Content) ([]*manifest.Object, error) {
 	objects, err := r.parser.Parse(r.request.Release.Namespace, content.Manifest, content.HookManifest())
 	return append(objects, r.static...), err
 }
@@ -128,18 +128,18 @@ func (r *renderer) probe(probe mask.Probe) ([]*manifest.Object, error) {
 	request.Values = probe.Values
 	if request.Previous != nil {
 		// The probe's values are complete, and reuse must not bring a secret back.
-		request.Previous = &engine.Previous{Revision: request.Previous.Revision, Chart: request.Previous.Chart}
+		request.Previous = &render.Previous{Revision: request.Previous.Revision, Chart: request.Previous.Chart}
 	}
 	// A schema would only reject the stand-ins.
 	request.SkipSchema = request.SkipSchema || probe.Sources != nil
 	// A post-renderer may need every object, and may hide where each came from.
 	prune := probe.Sources != nil && request.PostRenderer == nil && !slices.Contains(probe.Sources, "")
-	request.Edit = func(template engine.File) []byte {
+	request.Edit = func(template render.File) []byte {
 		switch {
 		case prune && !r.survey.Needed(template, probe.Sources):
 			return nil
 		case probe.ShiftClock:
-			return engine.ShiftClock(template.Data)
+			return render.ShiftClock(template.Data)
 		}
 		return template.Data
 	}
@@ -156,15 +156,15 @@ func (r *renderer) probe(probe mask.Probe) ([]*manifest.Object, error) {
 
 // storedRenderers returns the charts that may reproduce a stored revision:
 // its own, then the one that is being diffed, if any.
-func (r *Runner) storedRenderers(record *release.Record, current *renderer, static []*manifest.Object) []mask.Renderer {
+func (r *Runner) storedRenderers(record *releases.Record, current *renderer, static []*manifest.Object) []mask.Renderer {
 	helm, err := r.Engine()
 	if err != nil {
 		return nil
 	}
 	summary, _ := record.ChartSummary()
-	var request engine.Request
+	var request render.Request
 	var lookups *cluster.Lookups
-	var donor engine.Chart
+	var donor render.Chart
 	if current != nil {
 		request, lookups, donor = current.request, current.lookups, current.chart
 	} else if client, err := r.Connect(); err == nil {
@@ -172,16 +172,16 @@ func (r *Runner) storedRenderers(record *release.Record, current *renderer, stat
 		if err != nil {
 			return nil
 		}
-		request.Cluster, lookups = engine.Capabilities{Server: api.Version, APIVersions: api.Versions}, client.Lookups()
+		request.Cluster, lookups = render.Capabilities{Server: api.Version, APIVersions: api.Versions}, client.Lookups()
 	}
-	request.Release = release.Name{Namespace: record.Namespace, Name: record.Name}
-	request.Values, request.Previous, request.Reuse = record.Values, nil, engine.Reuse{Reset: true}
+	request.Release = releases.Name{Namespace: record.Namespace, Name: record.Name}
+	request.Values, request.Previous, request.Reuse = record.Values, nil, render.Reuse{Reset: true}
 	if record.Revision > 1 {
-		request.Previous = &engine.Previous{Revision: record.Revision - 1}
+		request.Previous = &render.Previous{Revision: record.Revision - 1}
 	}
 	own, _ := helm.Restore(record.Chart, donor)
 	var renderers []mask.Renderer
-	for _, chart := range []engine.Chart{own, donor} {
+	for _, chart := range []render.Chart{own, donor} {
 		if chart == nil {
 			continue
 		}

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"slices"
 
-	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/tree"
 )
 
@@ -48,7 +48,7 @@ func (u *upgrade) describeSides(input *mask.Input) {
 
 // leftovers picks the stored defaults that the chart does not have. Under
 // --reuse-values they include values that a user gave once, and has since unset.
-func leftovers(defaults map[string]any, survey *engine.Survey) map[string]any {
+func leftovers(defaults map[string]any, survey *render.Survey) map[string]any {
 	picked := map[string]any{}
 	for key, value := range defaults {
 		if table, isTable := value.(map[string]any); isTable {
@@ -66,7 +66,7 @@ func leftovers(defaults map[string]any, survey *engine.Survey) map[string]any {
 	return picked
 }
 
-func (r *Runner) attemptSides(records []*release.Record) []mask.Side {
+func (r *Runner) attemptSides(records []*releases.Record) []mask.Side {
 	sides := make([]mask.Side, len(records))
 	for i, record := range records {
 		// A manifest that does not parse was never applied.
@@ -76,11 +76,11 @@ func (r *Runner) attemptSides(records []*release.Record) []mask.Side {
 	return sides
 }
 
-func hasTemplatesOf(chart engine.Chart, record *release.Record) (bool, error) {
+func hasTemplatesOf(chart render.Chart, record *releases.Record) (bool, error) {
 	templates, err := record.Templates()
 	files := chart.Files()
-	return err == nil && !slices.ContainsFunc(templates, func(template release.File) bool {
-		return !slices.ContainsFunc(files, func(file engine.File) bool {
+	return err == nil && !slices.ContainsFunc(templates, func(template releases.File) bool {
+		return !slices.ContainsFunc(files, func(file render.File) bool {
 			return file.Name == template.Name && bytes.Equal(file.Data, template.Data)
 		})
 	}), err

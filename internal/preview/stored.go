@@ -6,9 +6,9 @@ import (
 
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/manifest"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/review"
 )
 
@@ -19,12 +19,12 @@ const (
 )
 
 // Revisions compares two revisions of one release.
-func (r *Runner) Revisions(ctx context.Context, view View, name release.Name, from, to int) (mask.Comparison, error) {
+func (r *Runner) Revisions(ctx context.Context, view View, name releases.Name, from, to int) (mask.Comparison, error) {
 	history, err := r.history(ctx, name)
 	if err != nil {
 		return mask.Comparison{}, err
 	}
-	var records [2]*release.Record
+	var records [2]*releases.Record
 	for i, revision := range []int{from, to} {
 		if last, _ := history.Last(); revision == Latest {
 			revision = last
@@ -39,9 +39,9 @@ func (r *Runner) Revisions(ctx context.Context, view View, name release.Name, fr
 }
 
 // Releases compares the latest revisions of two releases of one chart.
-func (r *Runner) Releases(ctx context.Context, view View, names [2]release.Name) (mask.Comparison, error) {
-	var records [2]*release.Record
-	var charts [2]release.Chart
+func (r *Runner) Releases(ctx context.Context, view View, names [2]releases.Name) (mask.Comparison, error) {
+	var records [2]*releases.Record
+	var charts [2]releases.Chart
 	for i, name := range names {
 		history, err := r.history(ctx, name)
 		if err != nil {
@@ -61,7 +61,7 @@ func (r *Runner) Releases(ctx context.Context, view View, names [2]release.Name)
 	return r.compareStored(ctx, view, records, true)
 }
 
-func (r *Runner) storedSide(record *release.Record) (*mask.Side, error) {
+func (r *Runner) storedSide(record *releases.Record) (*mask.Side, error) {
 	objects, err := r.parser.Parse(record.Namespace, record.Manifest, record.HookManifest())
 	return &mask.Side{Objects: objects, Values: record.Values, Renderers: func() []mask.Renderer {
 		return r.storedRenderers(record, nil, nil)
@@ -69,7 +69,7 @@ func (r *Runner) storedSide(record *release.Record) (*mask.Side, error) {
 }
 
 // compareStored leaves hooks out, as helm-diff does, unless tests are asked for.
-func (r *Runner) compareStored(ctx context.Context, view View, records [2]*release.Record, byTemplate bool) (mask.Comparison, error) {
+func (r *Runner) compareStored(ctx context.Context, view View, records [2]*releases.Record, byTemplate bool) (mask.Comparison, error) {
 	old, err := r.storedSide(records[0])
 	if err != nil {
 		return mask.Comparison{}, err
@@ -79,7 +79,7 @@ func (r *Runner) compareStored(ctx context.Context, view View, records [2]*relea
 		return mask.Comparison{}, err
 	}
 	c := comparison{
-		name:   release.Name{Namespace: records[1].Namespace, Name: records[1].Name},
+		name:   releases.Name{Namespace: records[1].Namespace, Name: records[1].Name},
 		masker: r.lazyMasker(ctx, view, nil, func(input *mask.Input) { input.Old, input.New = old, new }),
 	}
 	pair := compare.Pair

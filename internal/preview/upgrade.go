@@ -8,12 +8,12 @@ import (
 
 	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/compare"
-	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/live"
 	"helm-secrets-diff/internal/manifest"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/values"
 )
@@ -22,9 +22,9 @@ import (
 type Upgrade struct {
 	View
 	Rendering
-	Release release.Name
+	Release releases.Name
 	Chart   string
-	Reuse   engine.Reuse
+	Reuse   render.Reuse
 	Install bool
 	// Offline uses no cluster at all: everything is added.
 	Offline        bool
@@ -47,12 +47,12 @@ type upgrade struct {
 	Upgrade
 	comparison
 
-	helm     engine.Engine
+	helm     render.Engine
 	client   *cluster.Client
 	supplied *values.Values
 	stored   stored
 	renderer *renderer
-	rendered *engine.Rendered
+	rendered *render.Rendered
 	// old and new are all objects, hooks included.
 	old, new []*manifest.Object
 	// oldCRDs are those of the stored chart's crds/ that are compared.
@@ -62,9 +62,9 @@ type upgrade struct {
 // stored is the release as the upgrade finds it.
 type stored struct {
 	// current is nil for a first install.
-	current, last *release.Record
+	current, last *releases.Record
 	// attempts are the failed revisions after current.
-	attempts []*release.Record
+	attempts []*releases.Record
 }
 
 // Upgrade runs the request.
@@ -108,7 +108,7 @@ func (u *upgrade) gather(ctx context.Context) (err error) {
 			return client.Discover()
 		})
 	}
-	chartTask := process.Start(func() (engine.Chart, error) { return u.loadChart(u.helm, u.Chart, u.Source) })
+	chartTask := process.Start(func() (render.Chart, error) { return u.loadChart(u.helm, u.Chart, u.Source) })
 	if u.supplied, err = values.Merge(ctx, u.Values, u.helm.Syntax(), u.Reader); err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (u *upgrade) gather(ctx context.Context) (err error) {
 		}
 	}
 	if current := u.stored.current; current != nil {
-		request.Previous = &engine.Previous{Revision: u.stored.last.Revision, Values: current.Values, Chart: current.Chart}
+		request.Previous = &render.Previous{Revision: u.stored.last.Revision, Values: current.Values, Chart: current.Chart}
 	}
 	u.renderer, err = u.newRenderer(chart, request, lookups)
 	return err
@@ -157,7 +157,7 @@ func (u *upgrade) readStored(ctx context.Context) (s stored, err error) {
 		return s, err
 	}
 	if s.attempts, err = history.After(ctx, s.current.Revision); err == nil {
-		s.last = append([]*release.Record{s.current}, s.attempts...)[len(s.attempts)]
+		s.last = append([]*releases.Record{s.current}, s.attempts...)[len(s.attempts)]
 	}
 	return s, err
 }
@@ -171,7 +171,7 @@ func (u *upgrade) compare(ctx context.Context) (pending func() ([]review.Note, e
 	u.Trace("rendered")
 	current := u.stored.current
 	u.changed = current == nil
-	if last := u.stored.last; last != nil && last.Info.Status != release.Deployed {
+	if last := u.stored.last; last != nil && last.Info.Status != releases.Deployed {
 		u.changed = true
 		u.notes = append(u.notes, review.About(review.Retry, fmt.Sprintf(
 			"release %s must be deployed again: its last revision (%d) is %s", u.Release.Name, last.Revision, last.Info.Status)))

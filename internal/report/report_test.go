@@ -16,9 +16,9 @@ import (
 	dom "golang.org/x/net/html"
 
 	"helm-secrets-diff/internal/compare"
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/manifest"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/release"
 	"helm-secrets-diff/internal/review"
 )
 
@@ -39,7 +39,7 @@ func compared(t *testing.T, old, new string) []mask.Comparison {
 	masker := mask.New(mask.Input{Old: sides[0], New: sides[1]})
 	notes := []review.Note{review.About(review.Restart, "pods will restart: {}", sides[1].Objects[0])}
 	return []mask.Comparison{{
-		Release: release.Name{Namespace: "default", Name: "app"}, Changed: true,
+		Release: releases.Name{Namespace: "default", Name: "app"}, Changed: true,
 		Changes: masker.Changes(changes, notes), Notes: masker.Notes(notes),
 	}}
 }

@@ -11,8 +11,8 @@ import (
 	values3 "helm.sh/helm/v3/pkg/cli/values"
 	values4 "helm.sh/helm/v4/pkg/cli/values"
 
-	"helm-secrets-diff/internal/engine/helm3"
-	"helm-secrets-diff/internal/engine/helm4"
+	"helm-secrets-diff/internal/helm/render/helm3"
+	"helm-secrets-diff/internal/helm/render/helm4"
 	"helm-secrets-diff/internal/source"
 	"helm-secrets-diff/internal/values"
 )

@@ -11,7 +11,7 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/files"
-	"helm-secrets-diff/internal/host"
+	"helm-secrets-diff/internal/helm/binary"
 	"helm-secrets-diff/internal/sopsfile"
 	"helm-secrets-diff/internal/source"
 )
@@ -24,7 +24,7 @@ const (
 
 // Wrapper runs one Helm command line.
 type Wrapper struct {
-	Helm   host.Helm
+	Helm   binary.Helm
 	Reader *source.Reader
 	// Stdout is the process's own; os.Stdout has been pointed elsewhere.
 	Stdout *os.File
@@ -44,7 +44,7 @@ type handover interface {
 func (w Wrapper) Run(ctx context.Context, args []string) error {
 	depth, _ := strconv.Atoi(os.Getenv(depthVariable))
 	if depth >= maxDepth {
-		return exit.Usage.Errorf("%s leads back to this wrapper", w.Helm).Try("set %s to the real Helm", host.BinaryVariable)
+		return exit.Usage.Errorf("%s leads back to this wrapper", w.Helm).Try("set %s to the real Helm", binary.BinaryVariable)
 	}
 	if err := os.Setenv(depthVariable, strconv.Itoa(depth+1)); err != nil {
 		return err
@@ -145,6 +145,6 @@ func (w Wrapper) withoutClientFlag(ctx context.Context, args []string) []string 
 	return slices.DeleteFunc(args, isClient)
 }
 
-func cannotStart(helm host.Helm, err error) error {
-	return exit.Usage.Errorf("cannot start %s: %w", helm, err).Try("set %s to the real Helm", host.BinaryVariable)
+func cannotStart(helm binary.Helm, err error) error {
+	return exit.Usage.Errorf("cannot start %s: %w", helm, err).Try("set %s to the real Helm", binary.BinaryVariable)
 }

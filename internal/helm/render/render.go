@@ -1,8 +1,8 @@
-// Package engine is the interface to Helm's SDK, and whatever its two majors
+// Package render is the interface to Helm's SDK, and whatever its two majors
 // share. An engine runs Helm's own dry-run upgrade against an in-memory
 // release store and a Kubernetes client that does nothing, so Helm decides
 // what is rendered, and nothing can be written.
-package engine
+package render
 
 import (
 	"bytes"
@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
-	"helm-secrets-diff/internal/chartsource"
-	"helm-secrets-diff/internal/host"
-	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/helm/binary"
+	"helm-secrets-diff/internal/helm/charts"
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/values"
 )
 
@@ -28,7 +28,7 @@ const OfflineKubeVersion = "v1.37.0"
 type Engine interface {
 	Major() int
 	Syntax() values.Syntax
-	Load(chartsource.Location) (Chart, error)
+	Load(charts.Location) (Chart, error)
 	// Restore revives a release's stored chart. Helm stores no subcharts, so
 	// they are borrowed from donor, which may be nil.
 	Restore(stored json.RawMessage, donor Chart) (Chart, error)
@@ -59,7 +59,7 @@ type PostRenderer interface {
 
 // Request is one dry run.
 type Request struct {
-	Release release.Name
+	Release releases.Name
 	Values  map[string]any
 	// Previous is nil for a first install.
 	Previous *Previous
@@ -94,12 +94,12 @@ type Capabilities struct {
 	// Offline adds the API versions that Helm assumes without a cluster.
 	Offline bool
 	// Helm is left empty for a chart that does not ask for it.
-	Helm host.Build
+	Helm binary.Build
 }
 
 // Rendered is what Helm would store.
 type Rendered struct {
-	release.Content
+	releases.Content
 	// Values include those that Helm reused.
 	Values map[string]any
 	// CRDs are the crds/ files of the enabled charts, named by full path.

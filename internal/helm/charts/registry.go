@@ -1,4 +1,4 @@
-package chartsource
+package charts
 
 import (
 	"crypto/tls"

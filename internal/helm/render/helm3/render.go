@@ -12,12 +12,12 @@ import (
 	"helm.sh/helm/v3/pkg/storage"
 	"helm.sh/helm/v3/pkg/storage/driver"
 
-	"helm-secrets-diff/internal/engine"
-	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/tree"
 )
 
-func (l loaded) Render(request engine.Request) (*engine.Rendered, error) {
+func (l loaded) Render(request render.Request) (*render.Rendered, error) {
 	capabilities, err := capabilities(request.Cluster)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func (l loaded) Render(request engine.Request) (*engine.Rendered, error) {
 		Log:          func(string, ...any) {},
 	}
 	if request.Lookup != nil {
-		config.RESTClientGetter = engine.LookupGetter{Config: request.Lookup}
+		config.RESTClientGetter = render.LookupGetter{Config: request.Lookup}
 	}
 	run := upgrade
 	if request.Previous == nil {
@@ -39,17 +39,17 @@ func (l loaded) Render(request engine.Request) (*engine.Rendered, error) {
 	if err != nil {
 		return nil, err
 	}
-	rendered := &engine.Rendered{Content: release.Content{Manifest: result.Manifest}, Values: result.Config}
+	rendered := &render.Rendered{Content: releases.Content{Manifest: result.Manifest}, Values: result.Config}
 	for _, hook := range result.Hooks {
-		rendered.Hooks = append(rendered.Hooks, release.Hook{Path: hook.Path, Manifest: hook.Manifest})
+		rendered.Hooks = append(rendered.Hooks, releases.Hook{Path: hook.Path, Manifest: hook.Manifest})
 	}
 	for _, crd := range result.Chart.CRDObjects() {
-		rendered.CRDs = append(rendered.CRDs, engine.File{Name: crd.Filename, Data: crd.File.Data})
+		rendered.CRDs = append(rendered.CRDs, render.File{Name: crd.Filename, Data: crd.File.Data})
 	}
 	return rendered, nil
 }
 
-func install(config *action.Configuration, c *chart.Chart, request engine.Request) (*helmrelease.Release, error) {
+func install(config *action.Configuration, c *chart.Chart, request render.Request) (*helmrelease.Release, error) {
 	run := action.NewInstall(config)
 	run.DryRunOption = "server"
 	run.ReleaseName, run.Namespace = request.Release.Name, request.Release.Namespace
@@ -57,7 +57,7 @@ func install(config *action.Configuration, c *chart.Chart, request engine.Reques
 	return run.Run(c, tree.Copy(request.Values))
 }
 
-func upgrade(config *action.Configuration, c *chart.Chart, request engine.Request) (*helmrelease.Release, error) {
+func upgrade(config *action.Configuration, c *chart.Chart, request render.Request) (*helmrelease.Release, error) {
 	previous := &helmrelease.Release{
 		Name:      request.Release.Name,
 		Namespace: request.Release.Namespace,
@@ -81,7 +81,7 @@ func upgrade(config *action.Configuration, c *chart.Chart, request engine.Reques
 	return run.Run(request.Release.Name, c, tree.Copy(request.Values))
 }
 
-func capabilities(given engine.Capabilities) (*chartutil.Capabilities, error) {
+func capabilities(given render.Capabilities) (*chartutil.Capabilities, error) {
 	c := chartutil.DefaultCapabilities.Copy()
 	c.KubeVersion = chartutil.KubeVersion{Version: given.Server.GitVersion, Major: given.Server.Major, Minor: given.Server.Minor}
 	if given.KubeVersion != "" {

@@ -1,6 +1,6 @@
-// Package host finds the real Helm and learns its version, without starting
+// Package binary finds the real Helm and learns its version, without starting
 // it where that can be avoided.
-package host
+package binary
 
 import (
 	"context"

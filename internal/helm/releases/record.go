@@ -1,7 +1,7 @@
-// Package release reads Helm's stored releases. Both majors write the same
+// Package releases reads Helm's stored releases. Both majors write the same
 // records, so one reader serves both. It decodes only the revisions that are
 // needed, and, unlike Helm, fails on a damaged one instead of skipping it.
-package release
+package releases
 
 import (
 	"bytes"

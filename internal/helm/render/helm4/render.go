@@ -15,12 +15,12 @@ import (
 	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
 
-	"helm-secrets-diff/internal/engine"
-	"helm-secrets-diff/internal/release"
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/tree"
 )
 
-func (l loaded) Render(request engine.Request) (*engine.Rendered, error) {
+func (l loaded) Render(request render.Request) (*render.Rendered, error) {
 	capabilities, err := capabilities(request.Cluster)
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (l loaded) Render(request engine.Request) (*engine.Rendered, error) {
 		Capabilities: capabilities,
 	}
 	if request.Lookup != nil {
-		config.RESTClientGetter = engine.LookupGetter{Config: request.Lookup}
+		config.RESTClientGetter = render.LookupGetter{Config: request.Lookup}
 	}
 	run := upgrade
 	if request.Previous == nil {
@@ -45,17 +45,17 @@ func (l loaded) Render(request engine.Request) (*engine.Rendered, error) {
 	if !ok {
 		return nil, fmt.Errorf("unknown kind of release: %T", releaser)
 	}
-	rendered := &engine.Rendered{Content: release.Content{Manifest: result.Manifest}, Values: result.Config}
+	rendered := &render.Rendered{Content: releases.Content{Manifest: result.Manifest}, Values: result.Config}
 	for _, hook := range result.Hooks {
-		rendered.Hooks = append(rendered.Hooks, release.Hook{Path: hook.Path, Manifest: hook.Manifest})
+		rendered.Hooks = append(rendered.Hooks, releases.Hook{Path: hook.Path, Manifest: hook.Manifest})
 	}
 	for _, crd := range result.Chart.CRDObjects() {
-		rendered.CRDs = append(rendered.CRDs, engine.File{Name: crd.Filename, Data: crd.File.Data})
+		rendered.CRDs = append(rendered.CRDs, render.File{Name: crd.Filename, Data: crd.File.Data})
 	}
 	return rendered, nil
 }
 
-func install(config *action.Configuration, c *chart.Chart, request engine.Request) (anyrelease.Releaser, error) {
+func install(config *action.Configuration, c *chart.Chart, request render.Request) (anyrelease.Releaser, error) {
 	run := action.NewInstall(config)
 	run.DryRunStrategy = action.DryRunServer
 	run.ReleaseName, run.Namespace = request.Release.Name, request.Release.Namespace
@@ -63,7 +63,7 @@ func install(config *action.Configuration, c *chart.Chart, request engine.Reques
 	return run.Run(c, tree.Copy(request.Values))
 }
 
-func upgrade(config *action.Configuration, c *chart.Chart, request engine.Request) (anyrelease.Releaser, error) {
+func upgrade(config *action.Configuration, c *chart.Chart, request render.Request) (anyrelease.Releaser, error) {
 	previous := &helmrelease.Release{
 		Name:      request.Release.Name,
 		Namespace: request.Release.Namespace,
@@ -87,7 +87,7 @@ func upgrade(config *action.Configuration, c *chart.Chart, request engine.Reques
 	return run.Run(request.Release.Name, c, tree.Copy(request.Values))
 }
 
-func capabilities(given engine.Capabilities) (*common.Capabilities, error) {
+func capabilities(given render.Capabilities) (*common.Capabilities, error) {
 	c := common.DefaultCapabilities.Copy()
 	c.KubeVersion = common.KubeVersion{Version: given.Server.GitVersion, Major: given.Server.Major, Minor: given.Server.Minor}
 	if given.KubeVersion != "" {

@@ -13,8 +13,8 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
-	"helm-secrets-diff/internal/chartsource"
-	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/helm/charts"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/tree"
 	"helm-secrets-diff/internal/values"
 )
@@ -44,12 +44,12 @@ func (Engine) Syntax() values.Syntax {
 }
 
 // PostRenderer implements engine.Engine.
-func (Engine) PostRenderer(name string, args []string) (engine.PostRenderer, error) {
+func (Engine) PostRenderer(name string, args []string) (render.PostRenderer, error) {
 	return postrender.NewExec(name, args...)
 }
 
 // Load implements engine.Engine.
-func (Engine) Load(location chartsource.Location) (engine.Chart, error) {
+func (Engine) Load(location charts.Location) (render.Chart, error) {
 	var c *chart.Chart
 	var err error
 	if location.Path != "" {
@@ -61,16 +61,16 @@ func (Engine) Load(location chartsource.Location) (engine.Chart, error) {
 		return nil, err
 	}
 	if c.Metadata.Type == "library" {
-		return nil, engine.ErrLibrary
+		return nil, render.ErrLibrary
 	}
 	if err := action.CheckDependencies(c, c.Metadata.Dependencies); err != nil {
-		return nil, engine.MissingDependencies(err)
+		return nil, render.MissingDependencies(err)
 	}
 	return loaded{c}, nil
 }
 
 // Restore implements engine.Engine.
-func (Engine) Restore(stored json.RawMessage, donor engine.Chart) (engine.Chart, error) {
+func (Engine) Restore(stored json.RawMessage, donor render.Chart) (render.Chart, error) {
 	c, err := decode(stored)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func (Engine) Restore(stored json.RawMessage, donor engine.Chart) (engine.Chart,
 func decode(stored json.RawMessage) (*chart.Chart, error) {
 	c := &chart.Chart{}
 	if json.Unmarshal(stored, c) != nil || c.Metadata == nil {
-		return nil, engine.ErrStoredChart
+		return nil, render.ErrStoredChart
 	}
 	return c, nil
 }
@@ -97,12 +97,12 @@ type loaded struct{ chart *chart.Chart }
 func (l loaded) Name() string    { return l.chart.Name() }
 func (l loaded) Version() string { return l.chart.Metadata.Version }
 
-func (l loaded) Files() []engine.File {
-	var files []engine.File
+func (l loaded) Files() []render.File {
+	var files []render.File
 	for _, file := range slices.Concat(l.chart.Templates, l.chart.Files) {
-		files = append(files, engine.File{Name: file.Name, Data: file.Data})
+		files = append(files, render.File{Name: file.Name, Data: file.Data})
 	}
-	files = append(files, engine.DefaultsFile(l.chart.Values))
+	files = append(files, render.DefaultsFile(l.chart.Values))
 	for _, subchart := range l.chart.Dependencies() {
 		files = append(files, loaded{subchart}.Files()...)
 	}
@@ -110,12 +110,12 @@ func (l loaded) Files() []engine.File {
 }
 
 // clone copies all that Helm changes while it renders.
-func clone(c *chart.Chart, edit func(engine.File) []byte) *chart.Chart {
+func clone(c *chart.Chart, edit func(render.File) []byte) *chart.Chart {
 	metadata := *c.Metadata
-	metadata.Dependencies = engine.CopyEach(metadata.Dependencies)
+	metadata.Dependencies = render.CopyEach(metadata.Dependencies)
 	out := &chart.Chart{Metadata: &metadata, Lock: c.Lock, Values: tree.Copy(c.Values), Schema: c.Schema, Files: c.Files}
 	for _, template := range c.Templates {
-		if data := engine.Edited(edit, template.Name, template.Data); data != nil {
+		if data := render.Edited(edit, template.Name, template.Data); data != nil {
 			out.Templates = append(out.Templates, &chart.File{Name: template.Name, Data: data})
 		}
 	}

@@ -17,8 +17,8 @@ import (
 	"helm.sh/helm/v4/pkg/postrenderer"
 	"helm.sh/helm/v4/pkg/strvals"
 
-	"helm-secrets-diff/internal/chartsource"
-	"helm-secrets-diff/internal/engine"
+	"helm-secrets-diff/internal/helm/charts"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/tree"
 	"helm-secrets-diff/internal/values"
 )
@@ -57,12 +57,12 @@ func setJSON(assignment string, into map[string]any) error {
 }
 
 // PostRenderer implements engine.Engine.
-func (Engine) PostRenderer(name string, args []string) (engine.PostRenderer, error) {
+func (Engine) PostRenderer(name string, args []string) (render.PostRenderer, error) {
 	return postrenderer.NewPostRendererPlugin(cli.New(), name, args...)
 }
 
 // Load implements engine.Engine.
-func (Engine) Load(location chartsource.Location) (engine.Chart, error) {
+func (Engine) Load(location charts.Location) (render.Chart, error) {
 	var c *chart.Chart
 	var err error
 	if location.Path != "" {
@@ -74,20 +74,20 @@ func (Engine) Load(location chartsource.Location) (engine.Chart, error) {
 		return nil, err
 	}
 	if c.Metadata.Type == "library" {
-		return nil, engine.ErrLibrary
+		return nil, render.ErrLibrary
 	}
 	var declared []anychart.Dependency
 	for _, dependency := range c.Metadata.Dependencies {
 		declared = append(declared, dependency)
 	}
 	if err := action.CheckDependencies(c, declared); err != nil {
-		return nil, engine.MissingDependencies(err)
+		return nil, render.MissingDependencies(err)
 	}
 	return loaded{c}, nil
 }
 
 // Restore implements engine.Engine.
-func (Engine) Restore(stored json.RawMessage, donor engine.Chart) (engine.Chart, error) {
+func (Engine) Restore(stored json.RawMessage, donor render.Chart) (render.Chart, error) {
 	c, err := decode(stored)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (Engine) Restore(stored json.RawMessage, donor engine.Chart) (engine.Chart,
 func decode(stored json.RawMessage) (*chart.Chart, error) {
 	c := &chart.Chart{}
 	if json.Unmarshal(stored, c) != nil || c.Metadata == nil {
-		return nil, engine.ErrStoredChart
+		return nil, render.ErrStoredChart
 	}
 	return c, nil
 }
@@ -114,12 +114,12 @@ type loaded struct{ chart *chart.Chart }
 func (l loaded) Name() string    { return l.chart.Name() }
 func (l loaded) Version() string { return l.chart.Metadata.Version }
 
-func (l loaded) Files() []engine.File {
-	var files []engine.File
+func (l loaded) Files() []render.File {
+	var files []render.File
 	for _, file := range slices.Concat(l.chart.Templates, l.chart.Files) {
-		files = append(files, engine.File{Name: file.Name, Data: file.Data})
+		files = append(files, render.File{Name: file.Name, Data: file.Data})
 	}
-	files = append(files, engine.DefaultsFile(l.chart.Values))
+	files = append(files, render.DefaultsFile(l.chart.Values))
 	for _, subchart := range l.chart.Dependencies() {
 		files = append(files, loaded{subchart}.Files()...)
 	}
@@ -127,12 +127,12 @@ func (l loaded) Files() []engine.File {
 }
 
 // clone copies all that Helm changes while it renders.
-func clone(c *chart.Chart, edit func(engine.File) []byte) *chart.Chart {
+func clone(c *chart.Chart, edit func(render.File) []byte) *chart.Chart {
 	metadata := *c.Metadata
-	metadata.Dependencies = engine.CopyEach(metadata.Dependencies)
+	metadata.Dependencies = render.CopyEach(metadata.Dependencies)
 	out := &chart.Chart{Metadata: &metadata, Lock: c.Lock, Values: tree.Copy(c.Values), Schema: c.Schema, Files: c.Files}
 	for _, template := range c.Templates {
-		if data := engine.Edited(edit, template.Name, template.Data); data != nil {
+		if data := render.Edited(edit, template.Name, template.Data); data != nil {
 			out.Templates = append(out.Templates, &common.File{Name: template.Name, Data: data})
 		}
 	}
