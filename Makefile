@@ -36,7 +36,7 @@ FUZZ ?= -fuzztime 5m -fuzzminimizetime 1s
 fuzz:
 	$(GO) test ./internal/wrapper -run '^$$' -fuzz FuzzRewrite $(FUZZ)
 	$(GO) test ./internal/sopsfile -run '^$$' -fuzz FuzzRecognise $(FUZZ)
-	$(GO) test ./internal/manifest -run '^$$' -fuzz FuzzSplit $(FUZZ)
+	$(GO) test ./internal/kube/manifest -run '^$$' -fuzz FuzzSplit $(FUZZ)
 
 # BENCH takes the benchmark's flags: make bench BENCH='-chart ./mine -secret db.password'
 bench: build tools

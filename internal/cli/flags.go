@@ -4,9 +4,9 @@ import (
 	"strings"
 	"time"
 
-	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/charts"
+	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/preview"
 	"helm-secrets-diff/internal/report"
 )
@@ -17,7 +17,7 @@ type settings struct {
 	timeout               time.Duration
 	exitCodes, reportFile string
 	helmMajor             string
-	cluster               cluster.Settings
+	cluster               client.Settings
 	charts                charts.Settings
 
 	output                                    report.Options

@@ -8,12 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/binary"
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/helm/render/helm3"
 	"helm-secrets-diff/internal/helm/render/helm4"
+	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/link"
 	"helm-secrets-diff/internal/preview"
 	"helm-secrets-diff/internal/source"
@@ -24,7 +24,7 @@ func (a *app) findHelm() (binary.Helm, error) { return binary.Find(a.underHelm) 
 // runner wires the steps to the settings. Nothing is opened until it is used.
 func (a *app) runner() *preview.Runner {
 	a.cluster.Timeout, a.charts.Timeout = a.timeout, a.timeout
-	connect := sync.OnceValues(func() (*cluster.Client, error) { return cluster.Connect(a.cluster) })
+	connect := sync.OnceValues(func() (*client.Client, error) { return client.Connect(a.cluster) })
 	started := time.Now()
 	return &preview.Runner{
 		Connect: connect,
@@ -42,14 +42,14 @@ func (a *app) runner() *preview.Runner {
 			Lenient:    a.wrapped || a.role == link.Secrets,
 			SchemeOnly: a.role == link.Diff && !a.wrapped,
 			ClusterSecret: func(ctx context.Context, namespace, name, key string) ([]byte, error) {
-				client, err := connect()
+				cluster, err := connect()
 				if err != nil {
 					return nil, err
 				}
 				// As in helm-secrets, the default is the context's namespace, not the release's.
 				inContext := a.cluster
 				inContext.Namespace = ""
-				return client.SecretKey(ctx, cmp.Or(namespace, inContext.ReleaseNamespace()), name, key)
+				return cluster.SecretKey(ctx, cmp.Or(namespace, inContext.ReleaseNamespace()), name, key)
 			},
 		},
 		Trace: func(step string) {

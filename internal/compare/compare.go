@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 )
 
 // Type is the kind of a change. The first four are helm-diff's.

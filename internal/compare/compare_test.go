@@ -10,7 +10,7 @@ import (
 	"github.com/databus23/helm-diff/v3/diff"
 	helmdiff "github.com/databus23/helm-diff/v3/manifest"
 
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 )
 
 // edits checks that ops turn a into b, and counts those that change a line.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/compare"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/text"
 )

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/compare"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/text"
 	"helm-secrets-diff/internal/tree"
 	"helm-secrets-diff/internal/values"

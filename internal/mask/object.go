@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 )
 
 // view picks the text to mask from an object: its body, or its name.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/text"
 	"helm-secrets-diff/internal/tree"
 	"helm-secrets-diff/internal/values"

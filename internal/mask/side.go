@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/process"
 	"helm-secrets-diff/internal/tree"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/tree"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/helm/render"
+	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/review"
 )
 
@@ -20,7 +20,7 @@ func (o Rendering) offlineCapabilities() render.Capabilities {
 // helm-diff, the flags count only when validation is off. helmfile always
 // passes a --kube-version that it has read from the cluster and shortened,
 // and that must not replace the real one.
-func (o Rendering) capabilities(api *cluster.API, useFlags bool) (render.Capabilities, []review.Note) {
+func (o Rendering) capabilities(api *client.API, useFlags bool) (render.Capabilities, []review.Note) {
 	capabilities := render.Capabilities{Server: api.Version, APIVersions: api.Versions}
 	var notes []review.Note
 	warn := func(text, detail string) {

@@ -9,8 +9,8 @@ import (
 
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/helm/render"
-	"helm-secrets-diff/internal/live"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/live"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/review"
 )
 

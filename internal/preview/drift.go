@@ -10,7 +10,7 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/releases"
-	"helm-secrets-diff/internal/live"
+	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/process"
 	"helm-secrets-diff/internal/review"

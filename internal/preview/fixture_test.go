@@ -14,10 +14,10 @@ import (
 
 	"filippo.io/age"
 
-	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/helm/charts"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
+	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/preview"
 	"helm-secrets-diff/internal/report"
@@ -32,7 +32,7 @@ type fixture struct {
 	t      *testing.T
 	dir    string
 	helm   render.Engine
-	client *cluster.Client
+	client *client.Client
 	record []byte
 }
 
@@ -66,7 +66,7 @@ func newFixture(t *testing.T) *fixture {
 		}[r.URL.Path])
 	}))
 	t.Cleanup(server.Close)
-	f.client, err = cluster.Connect(cluster.Settings{APIServer: server.URL})
+	f.client, err = client.Connect(client.Settings{APIServer: server.URL})
 	check(t, err)
 	return f
 }
@@ -113,7 +113,7 @@ func (f *fixture) diff(template string, secrets map[string]any, set []string, fo
 		request.Values.Files = []string{path}
 	}
 	runner := &preview.Runner{
-		Connect: func() (*cluster.Client, error) { return f.client, nil },
+		Connect: func() (*client.Client, error) { return f.client, nil },
 		Engine:  func() (render.Engine, error) { return f.helm, nil },
 		Reader:  &source.Reader{},
 		Trace:   func(string) {},

@@ -6,7 +6,7 @@ import (
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
-	"helm-secrets-diff/internal/live"
+	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/values"

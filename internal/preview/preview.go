@@ -7,14 +7,14 @@ import (
 	"slices"
 	"sync"
 
-	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/helm/binary"
 	"helm-secrets-diff/internal/helm/charts"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/helmfile"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/source"
@@ -24,7 +24,7 @@ import (
 // Runner holds what every request needs. Its functions are called only when
 // needed, and must remember their results.
 type Runner struct {
-	Connect   func() (*cluster.Client, error)
+	Connect   func() (*client.Client, error)
 	Engine    func() (render.Engine, error)
 	HelmBuild func() (binary.Build, error)
 	Charts    charts.Settings
@@ -51,13 +51,13 @@ func (v View) visible(objects []*manifest.Object, hooks bool) []*manifest.Object
 	})
 }
 
-func (r *Runner) store() (*cluster.Client, releases.Store, error) {
-	client, err := r.Connect()
+func (r *Runner) store() (*client.Client, releases.Store, error) {
+	cluster, err := r.Connect()
 	if err != nil {
 		return nil, releases.Store{}, err
 	}
-	store, err := releases.Open(client)
-	return client, store, err
+	store, err := releases.Open(cluster)
+	return cluster, store, err
 }
 
 func (r *Runner) history(ctx context.Context, name releases.Name) (releases.History, error) {

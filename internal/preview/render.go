@@ -7,12 +7,12 @@ import (
 	"strings"
 	"sync"
 
-	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/charts"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/values"
 )
@@ -78,12 +78,12 @@ type renderer struct {
 	survey  *render.Survey
 	request render.Request
 	// lookups is nil when the lookup function is off.
-	lookups *cluster.Lookups
+	lookups *client.Lookups
 	// static are the objects of crds/ that count as part of every render.
 	static []*manifest.Object
 }
 
-func (r *Runner) newRenderer(chart render.Chart, request render.Request, lookups *cluster.Lookups) (*renderer, error) {
+func (r *Runner) newRenderer(chart render.Chart, request render.Request, lookups *client.Lookups) (*renderer, error) {
 	layers := []map[string]any{request.Values}
 	if request.Previous != nil {
 		layers = append(layers, request.Previous.Values)
@@ -163,16 +163,16 @@ func (r *Runner) storedRenderers(record *releases.Record, current *renderer, sta
 	}
 	summary, _ := record.ChartSummary()
 	var request render.Request
-	var lookups *cluster.Lookups
+	var lookups *client.Lookups
 	var donor render.Chart
 	if current != nil {
 		request, lookups, donor = current.request, current.lookups, current.chart
-	} else if client, err := r.Connect(); err == nil {
-		api, err := client.Discover()
+	} else if cluster, err := r.Connect(); err == nil {
+		api, err := cluster.Discover()
 		if err != nil {
 			return nil
 		}
-		request.Cluster, lookups = render.Capabilities{Server: api.Version, APIVersions: api.Versions}, client.Lookups()
+		request.Cluster, lookups = render.Capabilities{Server: api.Version, APIVersions: api.Versions}, cluster.Lookups()
 	}
 	request.Release = releases.Name{Namespace: record.Namespace, Name: record.Name}
 	request.Values, request.Previous, request.Reuse = record.Values, nil, render.Reuse{Reset: true}

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
-	"helm-secrets-diff/internal/live"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/live"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/process"
 	"helm-secrets-diff/internal/review"
@@ -48,7 +48,7 @@ type upgrade struct {
 	comparison
 
 	helm     render.Engine
-	client   *cluster.Client
+	client   *client.Client
 	supplied *values.Values
 	stored   stored
 	renderer *renderer
@@ -96,16 +96,16 @@ func (u *upgrade) gather(ctx context.Context) (err error) {
 		return err
 	}
 	var storedTask *process.Task[stored]
-	var apiTask *process.Task[*cluster.API]
+	var apiTask *process.Task[*client.API]
 	if !u.Offline {
 		storedTask = process.Start(func() (stored, error) { return u.readStored(ctx) })
-		apiTask = process.Start(func() (*cluster.API, error) {
-			client, err := u.Connect()
+		apiTask = process.Start(func() (*client.API, error) {
+			cluster, err := u.Connect()
 			if err != nil {
 				return nil, err
 			}
 			defer u.Trace("discovered the cluster")
-			return client.Discover()
+			return cluster.Discover()
 		})
 	}
 	chartTask := process.Start(func() (render.Chart, error) { return u.loadChart(u.helm, u.Chart, u.Source) })
@@ -118,7 +118,7 @@ func (u *upgrade) gather(ctx context.Context) (err error) {
 		return err
 	}
 	request.Values, request.Reuse, request.Cluster = u.supplied.Map, u.Reuse, u.offlineCapabilities()
-	var lookups *cluster.Lookups
+	var lookups *client.Lookups
 	if !u.Offline {
 		if u.stored, err = storedTask.Wait(); err != nil {
 			return err

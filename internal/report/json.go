@@ -15,7 +15,7 @@ import (
 
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
 )
 

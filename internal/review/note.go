@@ -3,7 +3,7 @@
 // to be masked.
 package review
 
-import "helm-secrets-diff/internal/manifest"
+import "helm-secrets-diff/internal/kube/manifest"
 
 // Kind classifies a note. The values are part of the report's format.
 type Kind string

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/compare"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 )
 
 // immutableFields are those that charts are known to change. Validation finds

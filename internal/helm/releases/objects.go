@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"time"
 
-	"helm-secrets-diff/internal/cluster"
+	"helm-secrets-diff/internal/kube/client"
 )
 
 // objects reads the releases that Helm keeps in Secrets or ConfigMaps.
 type objects struct {
-	client   *cluster.Client
+	client   *client.Client
 	resource string
 }
 
@@ -42,10 +42,10 @@ func (o objects) list(ctx context.Context, of Name) ([]entry, error) {
 	result := o.client.Get(o.path(of.Namespace)).Param("labelSelector", selector).SetHeader("Accept", metadataOnly).Do(ctx)
 	body, _ := result.Raw()
 	if err := result.Error(); err != nil {
-		return nil, cluster.Failure(action, err)
+		return nil, client.Failure(action, err)
 	}
 	if decoder.Unmarshal(body, &list) != nil || list.Kind == "" || list.Kind == "Status" {
-		return nil, cluster.Failure(action, errors.New("not a list"))
+		return nil, client.Failure(action, errors.New("not a list"))
 	}
 	var entries []entry
 	for _, item := range list.Items {
@@ -72,7 +72,7 @@ func (o objects) get(ctx context.Context, e entry) (*Record, error) {
 		err = decoder.Unmarshal(body, &object)
 	}
 	if err != nil {
-		return nil, cluster.Failure("read release "+e.Name.Name, err)
+		return nil, client.Failure("read release "+e.Name.Name, err)
 	}
 	encoded := []byte(object.Data.Release)
 	if o.resource == "secrets" {

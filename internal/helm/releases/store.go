@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/process"
 )
 
@@ -48,12 +48,12 @@ type driver interface {
 type Store struct{ driver driver }
 
 // Open selects the store.
-func Open(client *cluster.Client) (Store, error) {
+func Open(cluster *client.Client) (Store, error) {
 	switch name := os.Getenv("HELM_DRIVER"); name {
 	case "", "secret", "secrets":
-		return Store{objects{client, "secrets"}}, nil
+		return Store{objects{cluster, "secrets"}}, nil
 	case "configmap", "configmaps":
-		return Store{objects{client, "configmaps"}}, nil
+		return Store{objects{cluster, "configmaps"}}, nil
 	case "sql":
 		return Store{database{}}, nil
 	default:
@@ -161,7 +161,7 @@ func (h History) Current(ctx context.Context) (*Record, error) {
 // After returns the revisions that follow one, oldest first.
 func (h History) After(ctx context.Context, revision int) ([]*Record, error) {
 	later := slices.DeleteFunc(slices.Clone(h.entries), func(e entry) bool { return e.revision <= revision })
-	return process.Map(later, cluster.Parallel, func(e entry) (*Record, error) { return h.store.driver.get(ctx, e) })
+	return process.Map(later, client.Parallel, func(e entry) (*Record, error) { return h.store.driver.get(ctx, e) })
 }
 
 // Get returns one revision.

@@ -11,17 +11,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/helm/releases"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/process"
 	"helm-secrets-diff/internal/review"
 )
 
 // Upgrade previews, with server-side dry runs, how Helm would apply objects.
 type Upgrade struct {
-	Client         *cluster.Client
+	Client         *client.Client
 	Release        releases.Name
 	Install        bool
 	Replace        bool
@@ -87,7 +87,7 @@ func (u *Upgrade) predict(ctx context.Context, pairs []compare.Change) (map[*man
 	if err != nil {
 		return nil, err
 	}
-	results, err := process.Map(targets, cluster.Parallel, func(t *target) (prediction, error) {
+	results, err := process.Map(targets, client.Parallel, func(t *target) (prediction, error) {
 		return u.predictOne(ctx, t, previous[t.object], definitions)
 	})
 	predictions := map[*manifest.Object]prediction{}
@@ -123,7 +123,7 @@ func (u *Upgrade) predictOne(ctx context.Context, t *target, previous *manifest.
 	p := prediction{target: t, failure: premature}
 	kind := t.object.GroupVersionKind()
 	switch {
-	case t.err != nil && cluster.IsUnauthorised(t.err):
+	case t.err != nil && client.IsUnauthorised(t.err):
 		p.failure = unauthorised
 		return p, nil
 	case t.err != nil:
@@ -160,7 +160,7 @@ func (u *Upgrade) predictOne(ctx context.Context, t *target, previous *manifest.
 	case p.failure == rejected:
 		return p, &review.Rejection{Object: t.object, Reason: "is rejected by the API server", Causes: causesOf(p.err)}
 	case p.failure == unknown:
-		return p, cluster.Failure("dry-run a "+t.object.Kind, p.err)
+		return p, client.Failure("dry-run a "+t.object.Kind, p.err)
 	}
 	return p, nil
 }
@@ -258,7 +258,7 @@ func (p prediction) replace(stored compare.Change, options compare.Options) (com
 	case p.live == nil:
 		return compare.Change{Type: compare.Added, New: stored.New}, nil
 	case p.result == nil && p.failure == unauthorised:
-		return stored, cluster.Failure("preview a three-way merge of a "+p.object.Kind, p.err)
+		return stored, client.Failure("preview a three-way merge of a "+p.object.Kind, p.err)
 	case p.result == nil && stored.Old != nil && stored.Old.Text == stored.New.Text:
 		// Falling back to the manifests would hide that the live object differs.
 		return stored, &review.Rejection{Object: p.object, Reason: "cannot be previewed: the dry run was refused", Causes: causesOf(p.err)}

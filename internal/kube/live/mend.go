@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/tree"
 )

@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/releases"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/process"
 	"helm-secrets-diff/internal/tree"
 )
@@ -49,13 +49,13 @@ type target struct {
 
 // fetch reads the objects' live state. A failure to read one is left in its
 // target, since callers differ in what they can do without.
-func fetch(ctx context.Context, client *cluster.Client, objects []*manifest.Object) ([]*target, error) {
-	api, err := client.Discover()
+func fetch(ctx context.Context, cluster *client.Client, objects []*manifest.Object) ([]*target, error) {
+	api, err := cluster.Discover()
 	if err != nil {
 		return nil, err
 	}
 	type place struct {
-		cluster.Resource
+		client.Resource
 		namespace string
 	}
 	targets := make([]*target, len(objects))
@@ -73,16 +73,16 @@ func fetch(ctx context.Context, client *cluster.Client, objects []*manifest.Obje
 		if resource.Namespaced {
 			t.namespace = object.Namespace
 		}
-		t.client = client.Dynamic.Resource(resource.GroupVersionResource).Namespace(t.namespace)
+		t.client = cluster.Dynamic.Resource(resource.GroupVersionResource).Namespace(t.namespace)
 		if object.Hook == "" && object.LiveName != "" {
 			places[place{resource, t.namespace}] = append(places[place{resource, t.namespace}], t)
 		}
 	}
 	groups := slices.Collect(maps.Values(places))
-	if _, err = process.Map(groups, cluster.Parallel, func(group []*target) (struct{}, error) { return struct{}{}, list(ctx, group) }); err != nil {
+	if _, err = process.Map(groups, client.Parallel, func(group []*target) (struct{}, error) { return struct{}{}, list(ctx, group) }); err != nil {
 		return nil, err
 	}
-	_, err = process.Map(slices.Concat(groups...), cluster.Parallel, func(t *target) (struct{}, error) {
+	_, err = process.Map(slices.Concat(groups...), client.Parallel, func(t *target) (struct{}, error) {
 		t.get(ctx)
 		return struct{}{}, nil
 	})
@@ -100,7 +100,7 @@ func list(ctx context.Context, group []*target) error {
 	if apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
 		return nil
 	} else if err != nil {
-		return cluster.Failure("list the live objects of kind "+group[0].object.Kind, err)
+		return client.Failure("list the live objects of kind "+group[0].object.Kind, err)
 	}
 	byName := map[string]*unstructured.Unstructured{}
 	for i := range found.Items {
@@ -128,7 +128,7 @@ func (t *target) readFailure() error {
 	if _, explained := errors.AsType[*exit.Error](t.err); explained {
 		return t.err
 	}
-	return cluster.Failure("read a live "+t.object.Kind, t.err)
+	return client.Failure("read a live "+t.object.Kind, t.err)
 }
 
 // wanted returns the object as Helm sends it.

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
-	"helm-secrets-diff/internal/cluster"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/review"
 )
 
@@ -158,7 +158,7 @@ func judge(err error) verdict {
 	}
 	message := err.Error()
 	switch code := int(status.Status().Code); {
-	case cluster.IsUnauthorised(err), strings.Contains(message, "is attempting to grant RBAC permissions"):
+	case client.IsUnauthorised(err), strings.Contains(message, "is attempting to grant RBAC permissions"):
 		return unauthorised
 	case strings.Contains(message, "failed calling webhook"), strings.Contains(message, "does not support dry run"):
 		return premature

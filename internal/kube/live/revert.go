@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/util/csaupgrade"
 	"k8s.io/client-go/util/retry"
 
-	"helm-secrets-diff/internal/cluster"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/process"
 	"helm-secrets-diff/internal/review"
 )
@@ -29,7 +29,7 @@ type Outcome struct {
 
 // Rehearse dry-runs the whole revert. It returns the objects that would fail.
 func (d *Drift) Rehearse(ctx context.Context) ([]Outcome, error) {
-	outcomes, err := process.Map(d.repairs, cluster.Parallel, func(r *repair) (Outcome, error) {
+	outcomes, err := process.Map(d.repairs, client.Parallel, func(r *repair) (Outcome, error) {
 		if r.live == nil && d.recreatesNamespace(r.namespace) {
 			return Outcome{r.object, nil}, nil
 		}
@@ -76,8 +76,8 @@ func (d *Drift) restore(ctx context.Context, r *repair, dryRun []string) error {
 	switch {
 	case errors.Is(err, errEdited), apierrors.IsAlreadyExists(err), r.live != nil && apierrors.IsNotFound(err):
 		return &review.Rejection{Object: r.object, Reason: "was changed again after it was checked", Hint: "run the command again"}
-	case err != nil && (judge(err) == unknown || cluster.IsUnauthorised(err)):
-		return cluster.Failure("write a "+r.object.Kind, err)
+	case err != nil && (judge(err) == unknown || client.IsUnauthorised(err)):
+		return client.Failure("write a "+r.object.Kind, err)
 	case err != nil:
 		return &review.Rejection{Object: r.object, Reason: "is rejected by the API server", Causes: causesOf(err), Hint: "undo the edit by hand; an immutable field can be restored only by deleting the object and reverting again"}
 	}
@@ -88,7 +88,7 @@ func (d *Drift) restore(ctx context.Context, r *repair, dryRun []string) error {
 	}
 	if dryRun == nil && d.serverSide {
 		if err := r.handToApplier(ctx, restored); err != nil {
-			return cluster.Failure("hand the restored fields of a "+r.object.Kind+" back to Helm", err)
+			return client.Failure("hand the restored fields of a "+r.object.Kind+" back to Helm", err)
 		}
 	}
 	return nil

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 )
 
 // set writes value at path, making maps on the way as needed.

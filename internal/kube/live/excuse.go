@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/tree"
 )
 

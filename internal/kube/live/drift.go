@@ -10,11 +10,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"helm-secrets-diff/internal/cluster"
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/releases"
-	"helm-secrets-diff/internal/manifest"
+	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/process"
 	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/tree"
@@ -22,7 +22,7 @@ import (
 
 // DriftCheck compares a deployed revision with the cluster.
 type DriftCheck struct {
-	Client *cluster.Client
+	Client *client.Client
 	Record *releases.Record
 	Ignore compare.Rules
 	// ServerSide and ForceConflicts describe the next 'helm upgrade'.
@@ -70,7 +70,7 @@ func (d DriftCheck) Run(ctx context.Context, objects []*manifest.Object) (*Drift
 	if err != nil {
 		return nil, err
 	}
-	repairs, err := process.Map(targets, cluster.Parallel, func(t *target) (*repair, error) { return c.object(ctx, t) })
+	repairs, err := process.Map(targets, client.Parallel, func(t *target) (*repair, error) { return c.object(ctx, t) })
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,6 @@
-// Package cluster connects to the Kubernetes API as Helm would, with a
+// Package client connects to the Kubernetes API as Helm would, with a
 // timeout on every request.
-package cluster
+package client
 
 import (
 	"cmp"
