@@ -16,8 +16,8 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 
+	"helm-secrets-diff/internal/compat/plugins"
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/link"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/process"
 	"helm-secrets-diff/internal/report"
@@ -62,8 +62,8 @@ func Main(argv []string) int {
 	role, args := plugin, argv[1:]
 	if name := strings.TrimSuffix(filepath.Base(argv[0]), ".exe"); name == standIn || name == "helm" {
 		role = standIn
-	} else if len(args) > 0 && strings.HasPrefix(args[0], link.RoleFlag) {
-		role, args = strings.TrimPrefix(args[0], link.RoleFlag), args[1:]
+	} else if len(args) > 0 && strings.HasPrefix(args[0], plugins.RoleFlag) {
+		role, args = strings.TrimPrefix(args[0], plugins.RoleFlag), args[1:]
 	}
 	a := newApp(role)
 	a.underHelm = role != standIn && os.Getenv("HELM_PLUGIN_DIR") != ""

@@ -12,13 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"helm-secrets-diff/internal/compare"
+	"helm-secrets-diff/internal/compat/helmwrapper"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/preview"
 	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/values"
-	"helm-secrets-diff/internal/wrapper"
 )
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -87,7 +87,7 @@ func (a *app) named(name string) releases.Name {
 
 // useArgoVersions fills in what a render without a cluster cannot ask.
 func (a *app) useArgoVersions() {
-	kubeVersion, apiVersions := wrapper.ArgoVersions()
+	kubeVersion, apiVersions := helmwrapper.ArgoVersions()
 	if a.upgrade.KubeVersion = cmp.Or(a.upgrade.KubeVersion, kubeVersion); len(a.upgrade.APIVersions) == 0 {
 		a.upgrade.APIVersions = apiVersions
 	}

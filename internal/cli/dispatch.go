@@ -11,21 +11,21 @@ import (
 
 	urfave "github.com/urfave/cli/v2"
 
+	"helm-secrets-diff/internal/compat/helmwrapper"
+	"helm-secrets-diff/internal/compat/plugins"
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/link"
 	"helm-secrets-diff/internal/report"
-	"helm-secrets-diff/internal/wrapper"
 )
 
 func (a *app) dispatch(ctx context.Context, args []string) error {
 	switch a.role {
-	case plugin, link.Diff:
+	case plugin, plugins.Diff:
 		return a.runCommand(ctx, args)
 	case standIn:
 		return a.runHelm(ctx, args)
-	case link.Secrets:
+	case plugins.Secrets:
 		return a.runHelmSecrets(ctx, args)
-	case link.Getter:
+	case plugins.Getter:
 		return a.runGetter(ctx, args)
 	case setupRole:
 		return a.runSetup()
@@ -37,7 +37,7 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 // runHelm runs a Helm command line: in this process if it is one of ours.
 func (a *app) runHelm(ctx context.Context, args []string) error {
 	a.wrapped = true
-	if at := wrapper.Command(args); at >= 0 && slices.Contains([]string{plugin, link.Diff, link.Secrets}, args[at]) {
+	if at := helmwrapper.Command(args); at >= 0 && slices.Contains([]string{plugin, plugins.Diff, plugins.Secrets}, args[at]) {
 		a.role = args[at]
 		return a.dispatch(ctx, slices.Delete(slices.Clone(args), at, at+1))
 	}
@@ -53,7 +53,7 @@ func (a *app) runHelm(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return wrapper.Wrapper{Helm: helm, Reader: a.runner().Reader, Stdout: a.stdout, Tied: a.underHelm}.Run(ctx, args)
+	return helmwrapper.Wrapper{Helm: helm, Reader: a.runner().Reader, Stdout: a.stdout, Tied: a.underHelm}.Run(ctx, args)
 }
 
 // readVariables applies the variables of those options that line leaves unset.
@@ -86,7 +86,7 @@ func (a *app) findCommand(args []string) (command, []string, error) {
 	if c, found := a.command(name); found {
 		return c, slices.Delete(slices.Clone(args), line.firstPositional, line.firstPositional+1), nil
 	}
-	if a.role == link.Diff && len(line.positionals) == upgrade.least {
+	if a.role == plugins.Diff && len(line.positionals) == upgrade.least {
 		return upgrade, args, nil // helm-diff's old form.
 	}
 	failure := exit.Usage.Errorf("unknown command %q", name)

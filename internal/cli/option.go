@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"helm-secrets-diff/internal/compat/helmwrapper"
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/wrapper"
 )
 
 const ownVariable = "HELM_SECRETS_DIFF_"
@@ -156,7 +156,7 @@ func list(name, argument string, into *[]string, usage string) *option {
 // commaList splits each value as Helm splits -f.
 func commaList(name, argument string, into *[]string, usage string) *option {
 	return &option{name: name, argument: argument, usage: usage, isList: true, assign: func(text string) error {
-		items, err := wrapper.SplitList(text)
+		items, err := helmwrapper.SplitList(text)
 		if err != nil {
 			return errors.New("must be a comma-separated list")
 		}

@@ -14,17 +14,17 @@ import (
 	"helm.sh/helm/v4/pkg/helmpath"
 	"sigs.k8s.io/yaml"
 
+	"helm-secrets-diff/internal/compat/plugins"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/files"
-	"helm-secrets-diff/internal/link"
 )
 
 // Version is the plugin's, as in plugin.yaml.
 const Version = "0.1.0"
 
 func (a *app) runVersion(context.Context, []string) error {
-	if a.role == link.Diff {
-		return a.print("%s\n", link.DiffVersion) // Scripts compare this.
+	if a.role == plugins.Diff {
+		return a.print("%s\n", plugins.DiffVersion) // Scripts compare this.
 	}
 	embedded := map[string]string{}
 	if info, ok := debug.ReadBuildInfo(); ok {
@@ -34,30 +34,30 @@ func (a *app) runVersion(context.Context, []string) error {
 	}
 	return a.print("secrets-diff %s\nHelm 3       %s\nHelm 4       %s\nsops         %s\nhelm-diff    %s (takes the flags of %s)\nGo           %s %s/%s\n",
 		Version, embedded["helm.sh/helm/v3"], embedded["helm.sh/helm/v4"], embedded["github.com/getsops/sops/v3"],
-		embedded["github.com/databus23/helm-diff/v3"], link.DiffVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		embedded["github.com/databus23/helm-diff/v3"], plugins.DiffVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 func pluginDirectory(binary string) string { return filepath.Dir(filepath.Dir(binary)) }
 
-func (a *app) plugins() (link.Plugins, error) {
+func (a *app) plugins() (plugins.Plugins, error) {
 	binary, err := os.Executable()
 	if err != nil {
-		return link.Plugins{}, err
+		return plugins.Plugins{}, err
 	}
 	directories := filepath.SplitList(cmp.Or(os.Getenv("HELM_PLUGINS"), helmpath.DataPath("plugins")))
-	plugins := link.Plugins{Home: directories[0], Others: directories, Binary: binary, Log: a.stderr}
+	installed := plugins.Plugins{Home: directories[0], Others: directories, Binary: binary, Log: a.stderr}
 	if own := os.Getenv("HELM_PLUGIN_DIR"); own != "" {
 		if own, err = filepath.Abs(own); err != nil {
-			return plugins, err
+			return installed, err
 		}
 		// The path through the plugins directory outlasts an update.
 		through := filepath.Join(own, "bin", filepath.Base(binary))
 		if _, err := os.Stat(through); err == nil {
-			plugins.Home, plugins.Binary = filepath.Dir(own), through
+			installed.Home, installed.Binary = filepath.Dir(own), through
 		}
 	}
-	plugins.Completion, err = a.completion(link.Diff)
-	return plugins, err
+	installed.Completion, err = a.completion(plugins.Diff)
+	return installed, err
 }
 
 func (a *app) runLink(context.Context, []string) error {
@@ -79,26 +79,26 @@ func (a *app) runUnlink(context.Context, []string) error {
 // runSetup finishes an install or an update. Helm's archives cannot hold a
 // link, so the wrapper's name is made here.
 func (a *app) runSetup() error {
-	plugins, err := a.plugins()
+	installed, err := a.plugins()
 	if err != nil {
 		return err
 	}
-	alias := filepath.Join(filepath.Dir(plugins.Binary), standIn+filepath.Ext(plugins.Binary))
+	alias := filepath.Join(filepath.Dir(installed.Binary), standIn+filepath.Ext(installed.Binary))
 	if runtime.GOOS == "windows" {
 		_ = os.Remove(alias) // A hard link would keep the old version.
 	}
-	if err = link.Alias(filepath.Base(plugins.Binary), alias); errors.Is(err, fs.ErrExist) {
+	if err = plugins.Alias(filepath.Base(installed.Binary), alias); errors.Is(err, fs.ErrExist) {
 		err = nil
 	}
 	completion, completionErr := a.completion(plugin)
-	err = errors.Join(err, completionErr, files.Replace(filepath.Join(pluginDirectory(plugins.Binary), "completion.yaml"), completion, 0o644))
+	err = errors.Join(err, completionErr, files.Replace(filepath.Join(pluginDirectory(installed.Binary), "completion.yaml"), completion, 0o644))
 	if err != nil {
 		return exit.Usage.Errorf("cannot finish the installation: %w", err).Try("make the plugin's directory writable")
 	}
 	if os.Getenv("HELM_PLUGIN_DIR") == "" {
 		return nil // A build, not an installation.
 	}
-	return plugins.Refresh()
+	return installed.Refresh()
 }
 
 // completion returns the completion.yaml from which Helm completes a plugin.

@@ -8,13 +8,13 @@ import (
 	"sync"
 	"time"
 
+	"helm-secrets-diff/internal/compat/plugins"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/binary"
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/helm/render/helm3"
 	"helm-secrets-diff/internal/helm/render/helm4"
 	"helm-secrets-diff/internal/kube/client"
-	"helm-secrets-diff/internal/link"
 	"helm-secrets-diff/internal/preview"
 	"helm-secrets-diff/internal/source"
 )
@@ -39,8 +39,8 @@ func (a *app) runner() *preview.Runner {
 		Charts: a.charts,
 		Reader: &source.Reader{
 			Stdin: a.stdin, Fetch: a.charts.Fetch, Timeout: a.timeout,
-			Lenient:    a.wrapped || a.role == link.Secrets,
-			SchemeOnly: a.role == link.Diff && !a.wrapped,
+			Lenient:    a.wrapped || a.role == plugins.Secrets,
+			SchemeOnly: a.role == plugins.Diff && !a.wrapped,
 			ClusterSecret: func(ctx context.Context, namespace, name, key string) ([]byte, error) {
 				cluster, err := connect()
 				if err != nil {

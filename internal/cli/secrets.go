@@ -10,15 +10,15 @@ import (
 	"slices"
 	"strings"
 
+	"helm-secrets-diff/internal/compat/helmfile"
+	"helm-secrets-diff/internal/compat/helmwrapper"
+	"helm-secrets-diff/internal/compat/plugins"
 	"helm-secrets-diff/internal/edit"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/files"
-	"helm-secrets-diff/internal/helmfile"
-	"helm-secrets-diff/internal/link"
 	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/sopsfile"
 	"helm-secrets-diff/internal/source"
-	"helm-secrets-diff/internal/wrapper"
 )
 
 // runHelmSecrets takes helm-secrets' command line: its own options, then one
@@ -28,19 +28,19 @@ func (a *app) runHelmSecrets(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	at := wrapper.Command(args)
+	at := helmwrapper.Command(args)
 	if at < 0 && (slices.Contains(args, "--version") || slices.Contains(args, "-v")) {
-		return a.print("%s\n", link.SecretsVersion)
+		return a.print("%s\n", plugins.SecretsVersion)
 	}
 	if at < 0 || args[at] == "help" {
 		return a.print("%s", helmSecretsHelp)
 	}
 	if args[at] == "dir" {
-		plugins, err := a.plugins()
+		installed, err := a.plugins()
 		if err != nil {
 			return err
 		}
-		return a.print("%s", pluginDirectory(plugins.Binary))
+		return a.print("%s", pluginDirectory(installed.Binary))
 	}
 	if !slices.Contains([]string{"decrypt", "encrypt", "edit"}, args[at]) {
 		return a.runHelm(ctx, args)
@@ -60,7 +60,7 @@ func (a *app) runHelmSecrets(ctx context.Context, args []string) error {
 // takeHelmSecretsOptions applies and removes the options before the command.
 func takeHelmSecretsOptions(args []string) ([]string, error) {
 	var rest []string
-	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || wrapper.Command(append(slices.Clone(rest), args[0])) < 0) {
+	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || helmwrapper.Command(append(slices.Clone(rest), args[0])) < 0) {
 		name, value, attached := strings.Cut(args[0], "=")
 		takeNext := func(accept func(string) bool) {
 			if !attached && len(args) > 1 && accept(args[1]) {

@@ -8,11 +8,11 @@ import (
 	"sync"
 
 	"helm-secrets-diff/internal/compare"
+	"helm-secrets-diff/internal/compat/helmfile"
 	"helm-secrets-diff/internal/helm/binary"
 	"helm-secrets-diff/internal/helm/charts"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
-	"helm-secrets-diff/internal/helmfile"
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"

@@ -1,6 +1,6 @@
 //go:build unix
 
-package wrapper
+package helmwrapper
 
 import (
 	"os"

@@ -1,6 +1,6 @@
-// Package wrapper stands in for the helm binary. It hands decrypted files to
+// Package helmwrapper stands in for the helm binary. It hands decrypted files to
 // the real Helm without putting them on disk, in argv or in the environment.
-package wrapper
+package helmwrapper
 
 import (
 	"context"

@@ -1,10 +1,10 @@
-// Package link adds and removes the companion plugins, through which tools
+// Package plugins adds and removes the companion plugins, through which tools
 // that know only helm-diff and helm-secrets reach this one.
 //
 // Helm loads no plugin at all if one manifest is broken or two share a name.
 // So every step here is a rename, an old plugin goes before its replacement
 // comes, and unfinished work lies two levels deep, where Helm does not look.
-package link
+package plugins
 
 import (
 	"errors"
