@@ -11,8 +11,8 @@ linters:
     depguard:
       rules:
         sops:
-          files: ["!**/internal/sopsfile/**", "!$test"]
-          deny: [{pkg: github.com/getsops/sops, desc: "its errors quote plaintext; go through sopsfile"}]
+          files: ["!**/internal/secrets/sops/**", "!$test"]
+          deny: [{pkg: github.com/getsops/sops, desc: "its errors quote plaintext; go through secrets/sops"}]
         urfave:
           files: ["!**/internal/cli/**"]
           deny: [{pkg: github.com/urfave/cli, desc: "only cli parses arguments"}]

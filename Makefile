@@ -35,7 +35,7 @@ cross:
 FUZZ ?= -fuzztime 5m -fuzzminimizetime 1s
 fuzz:
 	$(GO) test ./internal/compat/helmwrapper -run '^$$' -fuzz FuzzRewrite $(FUZZ)
-	$(GO) test ./internal/sopsfile -run '^$$' -fuzz FuzzRecognise $(FUZZ)
+	$(GO) test ./internal/secrets/sops -run '^$$' -fuzz FuzzRecognise $(FUZZ)
 	$(GO) test ./internal/kube/manifest -run '^$$' -fuzz FuzzSplit $(FUZZ)
 
 # BENCH takes the benchmark's flags: make bench BENCH='-chart ./mine -secret db.password'

@@ -16,7 +16,7 @@ import (
 	"helm-secrets-diff/internal/helm/render/helm4"
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/preview"
-	"helm-secrets-diff/internal/source"
+	"helm-secrets-diff/internal/values/load"
 )
 
 func (a *app) findHelm() (binary.Helm, error) { return binary.Find(a.underHelm) }
@@ -37,7 +37,7 @@ func (a *app) runner() *preview.Runner {
 			return helm.Build(context.Background())
 		}),
 		Charts: a.charts,
-		Reader: &source.Reader{
+		Reader: &load.Reader{
 			Stdin: a.stdin, Fetch: a.charts.Fetch, Timeout: a.timeout,
 			Lenient:    a.wrapped || a.role == plugins.Secrets,
 			SchemeOnly: a.role == plugins.Diff && !a.wrapped,

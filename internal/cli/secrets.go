@@ -13,12 +13,12 @@ import (
 	"helm-secrets-diff/internal/compat/helmfile"
 	"helm-secrets-diff/internal/compat/helmwrapper"
 	"helm-secrets-diff/internal/compat/plugins"
-	"helm-secrets-diff/internal/edit"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/files"
 	"helm-secrets-diff/internal/report"
-	"helm-secrets-diff/internal/sopsfile"
-	"helm-secrets-diff/internal/source"
+	"helm-secrets-diff/internal/secrets/editor"
+	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/values/load"
 )
 
 // runHelmSecrets takes helm-secrets' command line: its own options, then one
@@ -72,7 +72,7 @@ func takeHelmSecretsOptions(args []string) ([]string, error) {
 		switch name {
 		case "-b", "--backend":
 			takeNext(func(string) bool { return true })
-			err = errors.Join(source.CheckBackend(value), os.Setenv("HELM_SECRETS_BACKEND", value))
+			err = errors.Join(load.CheckBackend(value), os.Setenv("HELM_SECRETS_BACKEND", value))
 		case "--ignore-missing-values":
 			takeNext(isBool)
 			err = os.Setenv("HELM_SECRETS_IGNORE_MISSING_VALUES", cmp.Or(value, "true"))
@@ -91,7 +91,7 @@ func takeHelmSecretsOptions(args []string) ([]string, error) {
 		args = args[1:]
 	}
 	if os.Getenv("HELM_SECRETS_EVALUATE_TEMPLATES") == "true" {
-		return nil, source.CheckBackend("vals")
+		return nil, load.CheckBackend("vals")
 	}
 	return append(rest, args...), nil
 }
@@ -105,7 +105,7 @@ func (a *app) runGetter(ctx context.Context, args []string) error {
 	if err := readVariables(slices.Concat(a.helmFlags().options, a.globalFlags().options), commandLine{}); err != nil {
 		return err
 	}
-	file, err := a.runner().Reader.Read(ctx, args[len(args)-1], source.AsText)
+	file, err := a.runner().Reader.Read(ctx, args[len(args)-1], load.AsText)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (a *app) runGetter(ctx context.Context, args []string) error {
 }
 
 func (a *app) runDecrypt(ctx context.Context, args []string) error {
-	file, err := a.runner().Reader.Read(ctx, args[0], source.AsText)
+	file, err := a.runner().Reader.Read(ctx, args[0], load.AsText)
 	if err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (a *app) runEncrypt(ctx context.Context, args []string) error {
 	if err != nil {
 		return exit.Values.Errorf("cannot read %s: %w", path, err).Try("check the path; 'helm secrets-diff edit' creates a new file")
 	}
-	if sealed, err := sopsfile.Recognise(path, content); err != nil {
+	if sealed, err := sops.Recognise(path, content); err != nil {
 		return err
 	} else if sealed != nil {
 		return exit.Values.Errorf("%s is already encrypted", path).Try("change it with 'helm secrets-diff edit'")
@@ -158,7 +158,7 @@ func (a *app) runEncrypt(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	file, err := sopsfile.New(ctx, path, keys)
+	file, err := sops.New(ctx, path, keys)
 	if err != nil {
 		return err
 	}
@@ -177,6 +177,6 @@ func (a *app) runEdit(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	session := edit.Session{Path: args[0], Keys: keys, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}
+	session := editor.Session{Path: args[0], Keys: keys, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}
 	return session.Run(ctx)
 }

@@ -15,8 +15,8 @@ import (
 	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/text"
-	"helm-secrets-diff/internal/tree"
 	"helm-secrets-diff/internal/values"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // Mode says whether secrets are masked.

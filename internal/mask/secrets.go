@@ -9,8 +9,8 @@ import (
 
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/text"
-	"helm-secrets-diff/internal/tree"
 	"helm-secrets-diff/internal/values"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // Known is what a run knows about which values are secret.

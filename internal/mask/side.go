@@ -8,7 +8,7 @@ import (
 
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // Side is one of the two things compared.

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // seal precedes a value that is compared but never shown, whatever else is

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // A variant is one of two families of stand-ins. Text counts as public only

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // unexplained decides on the lines that no outline accounts for.

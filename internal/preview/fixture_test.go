@@ -21,8 +21,8 @@ import (
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/preview"
 	"helm-secrets-diff/internal/report"
-	"helm-secrets-diff/internal/sopsfile"
-	"helm-secrets-diff/internal/source"
+	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/values/load"
 )
 
 // fixture runs whole diffs in process, against a server that holds one stored
@@ -105,7 +105,7 @@ func (f *fixture) diff(template string, secrets map[string]any, set []string, fo
 		path := filepath.Join(f.dir, "secrets.json")
 		plain, err := json.Marshal(secrets)
 		check(f.t, err)
-		file, err := sopsfile.New(f.t.Context(), path, &sopsfile.Keys{})
+		file, err := sops.New(f.t.Context(), path, &sops.Keys{})
 		check(f.t, err)
 		sealed, err := file.Seal(plain)
 		check(f.t, err)
@@ -115,7 +115,7 @@ func (f *fixture) diff(template string, secrets map[string]any, set []string, fo
 	runner := &preview.Runner{
 		Connect: func() (*client.Client, error) { return f.client, nil },
 		Engine:  func() (render.Engine, error) { return f.helm, nil },
-		Reader:  &source.Reader{},
+		Reader:  &load.Reader{},
 		Trace:   func(string) {},
 	}
 	result, err := runner.Upgrade(f.t.Context(), request)

@@ -17,8 +17,8 @@ import (
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/review"
-	"helm-secrets-diff/internal/source"
 	"helm-secrets-diff/internal/values"
+	"helm-secrets-diff/internal/values/load"
 )
 
 // Runner holds what every request needs. Its functions are called only when
@@ -28,7 +28,7 @@ type Runner struct {
 	Engine    func() (render.Engine, error)
 	HelmBuild func() (binary.Build, error)
 	Charts    charts.Settings
-	Reader    *source.Reader
+	Reader    *load.Reader
 	// Trace is told of each finished step, for --debug.
 	Trace func(step string)
 

@@ -8,7 +8,7 @@ import (
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // describeSides tells masking what is known by now, which after a failed

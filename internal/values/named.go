@@ -8,8 +8,8 @@ import (
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/files"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/sopsfile"
-	"helm-secrets-diff/internal/source"
+	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/values/load"
 )
 
 // Named is a SOPS file that is not merged: it only says what is secret.
@@ -53,16 +53,16 @@ func Glob(patterns []string) ([]string, error) {
 	return paths, nil
 }
 
-func recognise(path string) (*sopsfile.File, error) {
+func recognise(path string) (*sops.File, error) {
 	data, err := files.Read(path)
 	if err != nil {
 		return nil, exit.Values.Errorf("cannot read %s: %w", path, err)
 	}
-	return sopsfile.Recognise(path, data)
+	return sops.Recognise(path, data)
 }
 
 // ReadNamed learns what it can of each file.
-func ReadNamed(ctx context.Context, paths []string, syntax Syntax, reader *source.Reader) ([]Named, error) {
+func ReadNamed(ctx context.Context, paths []string, syntax Syntax, reader *load.Reader) ([]Named, error) {
 	keys, err := reader.Keys()
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func ReadNamed(ctx context.Context, paths []string, syntax Syntax, reader *sourc
 	})
 }
 
-func readNamed(ctx context.Context, path string, syntax Syntax, keys *sopsfile.Keys) Named {
+func readNamed(ctx context.Context, path string, syntax Syntax, keys *sops.Keys) Named {
 	named := Named{Name: path, Locked: true}
 	sealed, err := recognise(path)
 	if err != nil || sealed == nil {
@@ -86,7 +86,7 @@ func readNamed(ctx context.Context, path string, syntax Syntax, keys *sopsfile.K
 		return named
 	}
 	named.Locked = false
-	if layer, err := parse(&source.File{Data: plain.Text, Sealed: sealed, Plain: plain}, syntax); err == nil {
+	if layer, err := parse(&load.File{Data: plain.Text, Sealed: sealed, Plain: plain}, syntax); err == nil {
 		named.Secrets = layer.Secrets
 	} else {
 		for _, leaf := range plain.Leaves {

@@ -8,9 +8,9 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/source"
 	"helm-secrets-diff/internal/text"
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/load"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // parallelReads hides the latency of key services.
@@ -50,9 +50,9 @@ type Values struct {
 }
 
 // Merge reads, decrypts and merges the values.
-func Merge(ctx context.Context, options Options, syntax Syntax, reader *source.Reader) (*Values, error) {
+func Merge(ctx context.Context, options Options, syntax Syntax, reader *load.Reader) (*Values, error) {
 	layers, err := process.Map(options.Files, parallelReads, func(argument string) (*Values, error) {
-		file, err := reader.Read(ctx, argument, source.AsValues)
+		file, err := reader.Read(ctx, argument, load.AsValues)
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +92,7 @@ func Merge(ctx context.Context, options Options, syntax Syntax, reader *source.R
 	return merged, nil
 }
 
-func parse(file *source.File, syntax Syntax) (*Values, error) {
+func parse(file *load.File, syntax Syntax) (*Values, error) {
 	parsed, err := syntax.Parse(file.Data)
 	if err != nil {
 		return nil, exit.Values.Errorf("%s: %w", file.Name, text.SyntaxError(err)).Try("correct the file")
@@ -119,15 +119,15 @@ func parse(file *source.File, syntax Syntax) (*Values, error) {
 }
 
 // setFile lets Helm's parser place each file, then finds where they went.
-func (v *Values) setFile(ctx context.Context, assignment string, syntax Syntax, reader *source.Reader) error {
+func (v *Values) setFile(ctx context.Context, assignment string, syntax Syntax, reader *load.Reader) error {
 	err := syntax.File(assignment, v.Map, func(argument []rune) (any, error) {
-		return reader.Read(ctx, string(argument), source.AsText)
+		return reader.Read(ctx, string(argument), load.AsText)
 	})
 	if err != nil {
 		return err
 	}
 	v.Map = tree.Replace(v.Map, func(path string, leaf any) (any, bool) {
-		file, ok := leaf.(*source.File)
+		file, ok := leaf.(*load.File)
 		if !ok {
 			return leaf, true
 		}

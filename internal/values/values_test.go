@@ -13,8 +13,8 @@ import (
 
 	"helm-secrets-diff/internal/helm/render/helm3"
 	"helm-secrets-diff/internal/helm/render/helm4"
-	"helm-secrets-diff/internal/source"
 	"helm-secrets-diff/internal/values"
+	"helm-secrets-diff/internal/values/load"
 )
 
 func randomTree(r *rand.Rand, depth int) map[string]any {
@@ -61,7 +61,7 @@ func TestMergeIsHelms(t *testing.T) {
 			want, wantErr = new(values4.Options(helm)).MergeValues(nil)
 			syntax = helm4.Engine{}.Syntax()
 		}
-		got, err := values.Merge(t.Context(), o, syntax, &source.Reader{})
+		got, err := values.Merge(t.Context(), o, syntax, &load.Reader{})
 		if (err == nil) != (wantErr == nil) || err == nil && !reflect.DeepEqual(got.Map, want) {
 			t.Fatalf("seed %d, %+v: got %v, %v; want %v, %v", seed, o, got, err, want, wantErr)
 		} else if err == nil {

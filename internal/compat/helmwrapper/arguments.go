@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/source"
+	"helm-secrets-diff/internal/values/load"
 )
 
 func set(words string) map[string]bool {
@@ -106,7 +106,7 @@ func shorthand(command, word string) (name, lead string, attached bool) {
 }
 
 // replacer returns what Helm should read in place of a file argument.
-type replacer func(argument string, use source.Use) (string, error)
+type replacer func(argument string, use load.Use) (string, error)
 
 // rewrite passes each -f and --set-file input through replace, and drops the
 // two version flags from the commands that lack them. All else stays as it is.
@@ -151,7 +151,7 @@ func replaceList(value string, replace replacer) (string, error) {
 	}
 	replaced := make([]string, len(items))
 	for i, item := range items {
-		if replaced[i], err = replace(item, source.AsValues); err != nil {
+		if replaced[i], err = replace(item, load.AsValues); err != nil {
 			return "", err
 		}
 	}
@@ -188,7 +188,7 @@ func replaceAssignments(rest string, replace replacer) (string, error) {
 	file := func(stops string) (string, error) {
 		raw, path, stop := until(stops)
 		if path != "" {
-			replaced, err := replace(path, source.AsText)
+			replaced, err := replace(path, load.AsText)
 			if err != nil {
 				return "", err
 			}

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/pflag"
 	"helm.sh/helm/v4/pkg/strvals"
 
-	"helm-secrets-diff/internal/source"
+	"helm-secrets-diff/internal/values/load"
 )
 
-func marked(argument string, _ source.Use) (string, error) { return "@" + argument, nil }
+func marked(argument string, _ load.Use) (string, error) { return "@" + argument, nil }
 
 func TestRewrite(t *testing.T) {
 	for given, want := range map[string]string{
@@ -76,7 +76,7 @@ func FuzzRewrite(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, line string) {
 		args := strings.Split(line, " ")
-		same, err := rewrite("template", args, func(argument string, _ source.Use) (string, error) { return argument, nil })
+		same, err := rewrite("template", args, func(argument string, _ load.Use) (string, error) { return argument, nil })
 		if err != nil || !slices.Equal(same, args) {
 			t.Fatalf("with nothing replaced: %q, %v", same, err)
 		}

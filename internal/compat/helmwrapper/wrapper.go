@@ -12,8 +12,8 @@ import (
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/files"
 	"helm-secrets-diff/internal/helm/binary"
-	"helm-secrets-diff/internal/sopsfile"
-	"helm-secrets-diff/internal/source"
+	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/values/load"
 )
 
 // depthVariable counts nested wrappers, to end a loop through a script named helm.
@@ -25,7 +25,7 @@ const (
 // Wrapper runs one Helm command line.
 type Wrapper struct {
 	Helm   binary.Helm
-	Reader *source.Reader
+	Reader *load.Reader
 	// Stdout is the process's own; os.Stdout has been pointed elsewhere.
 	Stdout *os.File
 	// Tied ends Helm when the process that started the wrapper dies.
@@ -59,7 +59,7 @@ func (w Wrapper) Run(ctx context.Context, args []string) error {
 	// up, until every file has been read.
 	var plaintexts [][]byte
 	var replaced []bool
-	_, err := rewrite(command, args, func(argument string, use source.Use) (string, error) {
+	_, err := rewrite(command, args, func(argument string, use load.Use) (string, error) {
 		data, replace, err := w.read(ctx, command, argument, use)
 		plaintexts, replaced = append(plaintexts, data), append(replaced, replace)
 		return argument, err
@@ -68,7 +68,7 @@ func (w Wrapper) Run(ctx context.Context, args []string) error {
 		return err
 	}
 	next := -1
-	args, err = rewrite(command, args, func(argument string, _ source.Use) (string, error) {
+	args, err = rewrite(command, args, func(argument string, _ load.Use) (string, error) {
 		if next++; !replaced[next] {
 			return argument, nil
 		}
@@ -86,7 +86,7 @@ func (w Wrapper) Run(ctx context.Context, args []string) error {
 	return h.run(w, args)
 }
 
-func (w Wrapper) read(ctx context.Context, command, argument string, use source.Use) (data []byte, replace bool, err error) {
+func (w Wrapper) read(ctx context.Context, command, argument string, use load.Use) (data []byte, replace bool, err error) {
 	// To another plugin, -f may mean anything.
 	if !readsValues[command] && !isEncrypted(argument) {
 		return nil, false, nil
@@ -103,7 +103,7 @@ func isEncrypted(path string) bool {
 		return false
 	}
 	data, _ := files.Read(path)
-	sealed, err := sopsfile.Recognise(path, data)
+	sealed, err := sops.Recognise(path, data)
 	return sealed != nil || err != nil
 }
 

@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"strings"
 
-	"helm-secrets-diff/internal/source"
+	"helm-secrets-diff/internal/values/load"
 )
 
 // The versions whose flags we accept. helmfile reads them to choose its own.
@@ -47,7 +47,7 @@ func (c companion) build(directory string, p Plugins) error {
 	}
 	manifest := fmt.Sprintf("name: %s\nversion: %s\nusage: %[3]q\ndescription: %[3]q\n", c.name, c.version, c.provides+", provided by secrets-diff")
 	if c.role == Getter {
-		manifest += fmt.Sprintf("downloaders:\n  - command: %q\n    protocols: [%s]\n", program+" "+RoleFlag+c.role, strings.Join(source.Schemes, ", "))
+		manifest += fmt.Sprintf("downloaders:\n  - command: %q\n    protocols: [%s]\n", program+" "+RoleFlag+c.role, strings.Join(load.Schemes, ", "))
 	} else {
 		manifest += fmt.Sprintf("platformCommand:\n  - command: %q\n    args: [%q]\n", "$HELM_PLUGIN_DIR/"+program, RoleFlag+c.role)
 	}

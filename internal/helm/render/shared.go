@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // Errors that both engines return.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // Survey is what a chart's template actions mention. It only ever saves work:

@@ -21,7 +21,7 @@ import (
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // What Helm adds to every object that it owns.

@@ -17,7 +17,7 @@ import (
 
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/review"
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // patch restores the drifted fields. It applies only to the version of the

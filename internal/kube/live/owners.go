@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // owner is one managedFields entry, narrowed to the field at hand.

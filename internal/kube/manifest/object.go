@@ -15,7 +15,7 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/text"
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // ID names an object as helm-diff does. An object without a namespace takes

@@ -15,8 +15,8 @@ import (
 
 	"helm-secrets-diff/internal/helm/charts"
 	"helm-secrets-diff/internal/helm/render"
-	"helm-secrets-diff/internal/tree"
 	"helm-secrets-diff/internal/values"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // Engine implements engine.Engine.

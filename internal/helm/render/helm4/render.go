@@ -17,7 +17,7 @@ import (
 
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 func (l loaded) Render(request render.Request) (*render.Rendered, error) {

@@ -1,6 +1,6 @@
-// Package edit runs an editor on a decrypted file. Its temporary file is the
+// Package editor runs an editor on a decrypted file. Its temporary file is the
 // one place where this program writes plaintext that it was not asked for.
-package edit
+package editor
 
 import (
 	"bufio"
@@ -23,20 +23,20 @@ import (
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/files"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/sopsfile"
+	"helm-secrets-diff/internal/secrets/sops"
 )
 
 // Session edits one file.
 type Session struct {
 	Path   string
-	Keys   *sopsfile.Keys
+	Keys   *sops.Keys
 	Stdin  *os.File
 	Stdout io.Writer
 	Stderr io.Writer
 
 	// original is nil for a file that does not exist yet.
 	original []byte
-	plain    *sopsfile.Plain
+	plain    *sops.Plain
 	signals  <-chan os.Signal
 }
 
@@ -71,12 +71,12 @@ func (s *Session) Run(ctx context.Context) error {
 func (s *Session) open(ctx context.Context) (err error) {
 	s.original, err = files.Read(s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
-		s.plain, err = sopsfile.New(ctx, s.Path, s.Keys)
+		s.plain, err = sops.New(ctx, s.Path, s.Keys)
 		return err
 	} else if err != nil {
 		return exit.Values.Errorf("cannot read %s: %w", s.Path, err)
 	}
-	sealed, err := sopsfile.Recognise(s.Path, s.original)
+	sealed, err := sops.Recognise(s.Path, s.original)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package source
+package load
 
 import (
 	"context"
@@ -8,11 +8,11 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/files"
-	"helm-secrets-diff/internal/sopsfile"
+	"helm-secrets-diff/internal/secrets/sops"
 )
 
 // keysFor adds the key that an import scheme names.
-func (r *Reader) keysFor(ctx context.Context, ref reference) (*sopsfile.Keys, error) {
+func (r *Reader) keysFor(ctx context.Context, ref reference) (*sops.Keys, error) {
 	keys, err := r.Keys()
 	if err != nil || ref.key == "" {
 		return keys, err
@@ -51,12 +51,12 @@ func (r *Reader) readKey(ctx context.Context, ref reference) ([]byte, error) {
 }
 
 // Keys returns sops' keys, with those of HELM_SECRETS_LOAD_GPG_KEYS.
-func (r *Reader) Keys() (*sopsfile.Keys, error) {
-	r.loadKeys.Do(func() { r.keys, r.keysErr = withListedPGPKeys(&sopsfile.Keys{Timeout: r.Timeout}) })
+func (r *Reader) Keys() (*sops.Keys, error) {
+	r.loadKeys.Do(func() { r.keys, r.keysErr = withListedPGPKeys(&sops.Keys{Timeout: r.Timeout}) })
 	return r.keys, r.keysErr
 }
 
-func withListedPGPKeys(keys *sopsfile.Keys) (*sopsfile.Keys, error) {
+func withListedPGPKeys(keys *sops.Keys) (*sops.Keys, error) {
 	const variable = "HELM_SECRETS_LOAD_GPG_KEYS"
 	if os.Getenv(variable) == "false" {
 		return keys, nil

@@ -1,4 +1,4 @@
-package sopsfile
+package sops
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 	"github.com/getsops/sops/v3/cmd/sops/formats"
 	"go.yaml.in/yaml/v3"
 
-	"helm-secrets-diff/internal/tree"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // Leaf is a value that was encrypted.

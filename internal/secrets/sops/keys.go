@@ -1,4 +1,4 @@
-package sopsfile
+package sops
 
 import (
 	"context"

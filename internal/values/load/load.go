@@ -1,7 +1,7 @@
-// Package source turns a -f or --set-file argument into plaintext. The diff,
+// Package load turns a -f or --set-file argument into plaintext. The diff,
 // the wrapper and the getter all read through it, so that the values that are
 // compared are the values that get deployed.
-package source
+package load
 
 import (
 	"bytes"
@@ -18,7 +18,7 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/files"
-	"helm-secrets-diff/internal/sopsfile"
+	"helm-secrets-diff/internal/secrets/sops"
 	"helm-secrets-diff/internal/text"
 )
 
@@ -49,7 +49,7 @@ type Reader struct {
 
 	readStdin sync.Mutex
 	loadKeys  sync.Once
-	keys      *sopsfile.Keys
+	keys      *sops.Keys
 	keysErr   error
 }
 
@@ -59,8 +59,8 @@ type File struct {
 	Name string
 	Data []byte
 	// Sealed and Plain are nil unless the file was encrypted.
-	Sealed *sopsfile.File
-	Plain  *sopsfile.Plain
+	Sealed *sops.File
+	Plain  *sops.Plain
 	// Verbatim is set when Helm, given the same argument, would read Data.
 	Verbatim bool
 }
@@ -90,7 +90,7 @@ func (r *Reader) Read(ctx context.Context, argument string, use Use) (*File, err
 		return nil, exit.Values.Errorf("cannot read %s: %w", file.Name, err).Try("check the path, which is relative to the working directory, or the URL")
 	}
 	file.Data = raw
-	if file.Sealed, err = sopsfile.Recognise(file.Name, raw); err != nil {
+	if file.Sealed, err = sops.Recognise(file.Name, raw); err != nil {
 		return nil, err
 	}
 	if file.Sealed != nil {
@@ -183,7 +183,7 @@ func (r *Reader) decrypt(ctx context.Context, ref reference, file *File, use Use
 	}
 	file.Data = file.Plain.Text
 	if file.Sealed.Wrapped() && use == AsValues {
-		if inner, err := sopsfile.Recognise(file.Name, file.Data); inner != nil || err != nil {
+		if inner, err := sops.Recognise(file.Name, file.Data); inner != nil || err != nil {
 			return exit.Values.Errorf("%s is encrypted twice", file.Name).Try("remove the outer layer with 'helm secrets-diff decrypt -i'")
 		}
 	}

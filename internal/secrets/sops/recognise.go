@@ -1,7 +1,7 @@
-// Package sopsfile recognises, decrypts and encrypts SOPS files in memory. It
+// Package sops recognises, decrypts and encrypts SOPS files in memory. It
 // is the only importer of sops, whose errors quote plaintext and digests of
 // it; none of them leaves this package.
-package sopsfile
+package sops
 
 import (
 	"bytes"
