@@ -11,12 +11,12 @@ import (
 	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/compat/helmwrapper"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/preview"
+	"helm-secrets-diff/internal/plan"
+	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/values"
 )
@@ -36,7 +36,7 @@ func (a *app) useColor() bool {
 // prepare checks the flags that every comparison shares, and completes the view.
 func (a *app) prepare() (printer *report.Printer, err error) {
 	view := &a.upgrade.View
-	if view.Compare.Ignore, err = compare.ParseRules(a.ignore); err != nil {
+	if view.Compare.Ignore, err = diff.ParseRules(a.ignore); err != nil {
 		return nil, err
 	}
 	if a.showDecoded {
@@ -69,7 +69,7 @@ func (a *app) show(printer *report.Printer, results ...mask.Comparison) error {
 }
 
 // comparing runs one comparison, and prints it.
-func (a *app) comparing(run func(*preview.Runner) (mask.Comparison, error)) error {
+func (a *app) comparing(run func(*plan.Runner) (mask.Comparison, error)) error {
 	printer, err := a.prepare()
 	if err != nil {
 		return err
@@ -98,14 +98,14 @@ func (a *app) runUpgrade(ctx context.Context, args []string) error {
 	if a.upgrade.Offline = a.dryRun == "client" || a.dryRun == "true"; a.upgrade.Offline {
 		a.useArgoVersions()
 	}
-	return a.comparing(func(r *preview.Runner) (mask.Comparison, error) { return r.Upgrade(ctx, a.upgrade) })
+	return a.comparing(func(r *plan.Runner) (mask.Comparison, error) { return r.Upgrade(ctx, a.upgrade) })
 }
 
 func (a *app) runLocal(ctx context.Context, args []string) error {
 	a.useArgoVersions()
-	return a.comparing(func(r *preview.Runner) (mask.Comparison, error) {
+	return a.comparing(func(r *plan.Runner) (mask.Comparison, error) {
 		r.Reader.SchemeOnly = false // No upgrade follows.
-		return r.Local(ctx, preview.Local{View: a.upgrade.View, Rendering: a.upgrade.Rendering, Release: a.named(a.release), Charts: [2]string(args)})
+		return r.Local(ctx, plan.Local{View: a.upgrade.View, Rendering: a.upgrade.Rendering, Release: a.named(a.release), Charts: [2]string(args)})
 	})
 }
 
@@ -122,7 +122,7 @@ func parseRevisions(args []string, least int) ([]int, error) {
 }
 
 func (a *app) compareRevisions(ctx context.Context, name string, from, to int) error {
-	return a.comparing(func(r *preview.Runner) (mask.Comparison, error) {
+	return a.comparing(func(r *plan.Runner) (mask.Comparison, error) {
 		return r.Revisions(ctx, a.upgrade.View, a.named(name), from, to)
 	})
 }
@@ -132,15 +132,15 @@ func (a *app) runRevision(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return a.compareRevisions(ctx, args[0], revisions[0], append(revisions, preview.Latest)[1])
+	return a.compareRevisions(ctx, args[0], revisions[0], append(revisions, plan.Latest)[1])
 }
 
 func (a *app) runRollback(ctx context.Context, args []string) error {
-	revisions, err := parseRevisions(args[1:], preview.Previous)
+	revisions, err := parseRevisions(args[1:], plan.Previous)
 	if err != nil {
 		return err
 	}
-	return a.compareRevisions(ctx, args[0], preview.Latest, append(revisions, preview.Previous)[0])
+	return a.compareRevisions(ctx, args[0], plan.Latest, append(revisions, plan.Previous)[0])
 }
 
 func (a *app) runRelease(ctx context.Context, args []string) error {
@@ -152,5 +152,5 @@ func (a *app) runRelease(ctx context.Context, args []string) error {
 			names[i] = a.named(arg)
 		}
 	}
-	return a.comparing(func(r *preview.Runner) (mask.Comparison, error) { return r.Releases(ctx, a.upgrade.View, names) })
+	return a.comparing(func(r *plan.Runner) (mask.Comparison, error) { return r.Releases(ctx, a.upgrade.View, names) })
 }

@@ -11,12 +11,12 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/preview"
+	"helm-secrets-diff/internal/plan"
 	"helm-secrets-diff/internal/process"
 )
 
-func (a *app) driftRequest(args []string) (preview.Drift, error) {
-	request := preview.Drift{View: a.upgrade.View, AllowUnreleased: a.upgrade.Install, ForceConflicts: a.upgrade.ForceConflicts}
+func (a *app) driftRequest(args []string) (plan.Drift, error) {
+	request := plan.Drift{View: a.upgrade.View, AllowUnreleased: a.upgrade.Install, ForceConflicts: a.upgrade.ForceConflicts}
 	switch many := a.all || a.allNamespaces; {
 	case many == (len(args) == 1):
 		return request, exit.Usage.Errorf("drift needs either a release or --all or -A")
@@ -56,7 +56,7 @@ func (a *app) runDrift(ctx context.Context, args []string) error {
 		return checked[0].Err
 	}
 	var results []mask.Comparison
-	var drifted []preview.Checked
+	var drifted []plan.Checked
 	var failures []error
 	for _, c := range checked {
 		if c.Err != nil {
@@ -77,7 +77,7 @@ func (a *app) runDrift(ctx context.Context, args []string) error {
 }
 
 // revertDrift writes nothing unless every dry run passes and the user agrees.
-func (a *app) revertDrift(ctx context.Context, runner *preview.Runner, drifted []preview.Checked) error {
+func (a *app) revertDrift(ctx context.Context, runner *plan.Runner, drifted []plan.Checked) error {
 	var refusals []error
 	objects := 0
 	for _, c := range drifted {

@@ -7,7 +7,7 @@ import (
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/charts"
 	"helm-secrets-diff/internal/kube/client"
-	"helm-secrets-diff/internal/preview"
+	"helm-secrets-diff/internal/plan"
 	"helm-secrets-diff/internal/report"
 )
 
@@ -27,7 +27,7 @@ type settings struct {
 	ignore                                    []string
 
 	// upgrade also holds the view and the rendering of the other commands.
-	upgrade preview.Upgrade
+	upgrade plan.Upgrade
 	dryRun  string
 	release string
 

@@ -15,18 +15,18 @@ import (
 	"helm-secrets-diff/internal/helm/render/helm3"
 	"helm-secrets-diff/internal/helm/render/helm4"
 	"helm-secrets-diff/internal/kube/client"
-	"helm-secrets-diff/internal/preview"
+	"helm-secrets-diff/internal/plan"
 	"helm-secrets-diff/internal/values/load"
 )
 
 func (a *app) findHelm() (binary.Helm, error) { return binary.Find(a.underHelm) }
 
 // runner wires the steps to the settings. Nothing is opened until it is used.
-func (a *app) runner() *preview.Runner {
+func (a *app) runner() *plan.Runner {
 	a.cluster.Timeout, a.charts.Timeout = a.timeout, a.timeout
 	connect := sync.OnceValues(func() (*client.Client, error) { return client.Connect(a.cluster) })
 	started := time.Now()
-	return &preview.Runner{
+	return &plan.Runner{
 		Connect: connect,
 		Engine:  sync.OnceValues(a.chooseEngine),
 		HelmBuild: sync.OnceValues(func() (binary.Build, error) {

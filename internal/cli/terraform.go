@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"strconv"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/preview"
+	"helm-secrets-diff/internal/plan"
+	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/report"
 )
 
@@ -41,9 +41,9 @@ func (a *app) runTerraform(ctx context.Context, _ []string) error {
 	if err := ignore.readVariable(); err != nil {
 		return err
 	}
-	request := preview.Drift{Release: a.named(query.Release), AllowUnreleased: true}
+	request := plan.Drift{Release: a.named(query.Release), AllowUnreleased: true}
 	var err error
-	if request.Compare.Ignore, err = compare.ParseRules(a.ignore); err != nil {
+	if request.Compare.Ignore, err = diff.ParseRules(a.ignore); err != nil {
 		return err
 	}
 	checked, err := a.runner().Drift(ctx, request)

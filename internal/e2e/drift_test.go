@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"helm-secrets-diff/internal/testbed"
+	"helm-secrets-diff/internal/e2e/testbed"
 )
 
 func TestMutatingWebhookIsNotDrift(t *testing.T) {

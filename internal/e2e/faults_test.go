@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"helm-secrets-diff/internal/testbed"
+	"helm-secrets-diff/internal/e2e/testbed"
 )
 
 type fault struct {

@@ -12,7 +12,7 @@ import (
 
 	"filippo.io/age"
 
-	"helm-secrets-diff/internal/testbed"
+	"helm-secrets-diff/internal/e2e/testbed"
 )
 
 const offlineDiff = "helm secrets-diff upgrade app ./chart --dry-run --show-secrets"

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"helm-secrets-diff/internal/testbed"
+	"helm-secrets-diff/internal/e2e/testbed"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"helm-secrets-diff/internal/testbed"
+	"helm-secrets-diff/internal/e2e/testbed"
 )
 
 func manual(t *testing.T, page string) string {

@@ -7,20 +7,20 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/text"
 )
 
 // Changes masks the changes. Every one of them appears in the result. notes
 // are those that may later be masked and refer to other objects.
-func (m *Masker) Changes(changes []compare.Change, notes []review.Note) []Change {
+func (m *Masker) Changes(changes []diff.Change, found []notes.Note) []Change {
 	var objects []*manifest.Object
 	for _, change := range changes {
 		objects = append(objects, change.Old, change.New)
 	}
-	for _, note := range notes {
+	for _, note := range found {
 		objects = append(objects, note.Objects...)
 	}
 	for _, s := range m.sides() {
@@ -32,7 +32,7 @@ func (m *Masker) Changes(changes []compare.Change, notes []review.Note) []Change
 	}
 	type ranked struct {
 		Change
-		real compare.Change
+		real diff.Change
 	}
 	all := make([]ranked, len(changes))
 	for i, change := range changes {
@@ -59,7 +59,7 @@ func (m *Masker) sideOf(object *manifest.Object) *side {
 	return m.old
 }
 
-func (m *Masker) change(c compare.Change) Change {
+func (m *Masker) change(c diff.Change) Change {
 	object := c.Object()
 	id := m.identity(object)
 	out := Change{
@@ -69,10 +69,10 @@ func (m *Masker) change(c compare.Change) Change {
 		APIVersion: m.word(cmp.Or(c.New, c.Old).APIVersion),
 	}
 	switch c.Type {
-	case compare.Ownership:
+	case diff.Ownership:
 		out.OldExists = true
-		out.Lines = []Line{{compare.Remove, m.word(c.Owners[0])}, {compare.Add, m.word(c.Owners[1])}}
-	case compare.Kept:
+		out.Lines = []Line{{diff.Remove, m.word(c.Owners[0])}, {diff.Add, m.word(c.Owners[1])}}
+	case diff.Kept:
 	default:
 		old, new := m.body(c.Old), m.body(c.New)
 		isHidden := func(l line) bool { return !l.isPublic() }
@@ -165,30 +165,30 @@ func (m *Masker) diff(old, new []line, bothExist bool) []Line {
 		}
 		return out
 	}
-	ops := compare.Lines(keys(old), keys(new))
+	ops := diff.Lines(keys(old), keys(new))
 	lines := make([]line, len(ops))
-	edited := map[compare.Op]map[string]bool{compare.Remove: {}, compare.Add: {}}
+	edited := map[diff.Op]map[string]bool{diff.Remove: {}, diff.Add: {}}
 	for i, op := range ops {
-		if op != compare.Add {
+		if op != diff.Add {
 			lines[i], old = old[0], old[1:]
 		}
-		if op != compare.Remove {
+		if op != diff.Remove {
 			lines[i], new = new[0], new[1:]
 		}
-		if op != compare.Same && !lines[i].isPublic() {
+		if op != diff.Same && !lines[i].isPublic() {
 			edited[op][lines[i].show(nil)] = true
 		}
 	}
 	out := make([]Line, len(ops))
 	for i, op := range ops {
 		l := lines[i]
-		if op == compare.Same || l.isPublic() {
+		if op == diff.Same || l.isPublic() {
 			out[i] = Line{op, Text{l.show(nil)}}
 			continue
 		}
-		tag, opposite := " (old)", compare.Add
-		if op == compare.Add {
-			tag, opposite = " (new)", compare.Remove
+		tag, opposite := " (old)", diff.Add
+		if op == diff.Add {
+			tag, opposite = " (new)", diff.Remove
 		}
 		isTagged := func(p part) bool {
 			return p.kind == secret && m.changed(p.text) || p.kind > secret && bothExist
@@ -202,14 +202,14 @@ func (m *Masker) diff(old, new []line, bothExist bool) []Line {
 			return ""
 		})}}
 	}
-	if !slices.ContainsFunc(ops, func(op compare.Op) bool { return op != compare.Same }) {
-		out = append(out, Line{compare.Add, Text{"# <only the spelling or the comments changed>"}})
+	if !slices.ContainsFunc(ops, func(op diff.Op) bool { return op != diff.Same }) {
+		out = append(out, Line{diff.Add, Text{"# <only the spelling or the comments changed>"}})
 	}
 	return out
 }
 
 // fields reads each drifted field's values out of the masked text.
-func (m *Masker) fields(fields []compare.Field, c Change) []Field {
+func (m *Masker) fields(fields []diff.Field, c Change) []Field {
 	if len(fields) == 0 {
 		return nil
 	}

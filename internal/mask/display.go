@@ -4,9 +4,9 @@ import (
 	"strings"
 	"time"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/helm/releases"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
 )
 
 // Text is fit to print. Only this package can make one that is not empty,
@@ -32,7 +32,7 @@ type Comparison struct {
 
 // Change is one object's difference.
 type Change struct {
-	Type compare.Type
+	Type diff.Type
 	// Heading is helm-diff's name for the object.
 	Heading                                Text
 	Namespace, Name, Kind, API, APIVersion Text
@@ -45,7 +45,7 @@ type Change struct {
 
 // Line is a line of a diff.
 type Line struct {
-	Op   compare.Op
+	Op   diff.Op
 	Text Text
 }
 
@@ -56,20 +56,20 @@ type Field struct {
 	Wanted, Live Text
 	Manager      Text
 	Time         time.Time
-	Upgrade      compare.Effect
+	Upgrade      diff.Effect
 }
 
 // Note is something that a reviewer should know.
 type Note struct {
-	Kind review.Kind
+	Kind notes.Kind
 	Text Text
 }
 
 // Side returns the old or the new text of the object.
 func (c Change) Side(new bool) string {
-	absent := compare.Add
+	absent := diff.Add
 	if new {
-		absent = compare.Remove
+		absent = diff.Remove
 	}
 	var b strings.Builder
 	for _, l := range c.Lines {

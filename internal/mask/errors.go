@@ -9,7 +9,7 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/text"
 	"helm-secrets-diff/internal/values"
 )
@@ -25,7 +25,7 @@ func (m *Masker) Error(err error) error {
 	failure := exit.Describe(err)
 	if render, ok := errors.AsType[RenderError](err); ok {
 		failure = m.renderFailure(render.Cause)
-	} else if rejection, ok := errors.AsType[*review.Rejection](err); ok {
+	} else if rejection, ok := errors.AsType[*notes.Rejection](err); ok {
 		failure = m.rejection(rejection)
 	}
 	lines := strings.Split(failure.Error(), "\n")
@@ -128,7 +128,7 @@ var (
 )
 
 // rejection quotes the server only about an object that no secret touches.
-func (m *Masker) rejection(r *review.Rejection) *exit.Error {
+func (m *Masker) rejection(r *notes.Rejection) *exit.Error {
 	for _, s := range m.sides() {
 		s.want(r.Object)
 	}
@@ -154,7 +154,7 @@ func (m *Masker) rejection(r *review.Rejection) *exit.Error {
 	return failure.Try("%s", cmp.Or(r.Hint, "fix the chart or its values; --disable-validation skips this check"))
 }
 
-func (m *Masker) cause(r *review.Rejection, c review.Cause) string {
+func (m *Masker) cause(r *notes.Rejection, c notes.Cause) string {
 	problem := strings.ToLower(strings.TrimPrefix(c.Type, "FieldValue"))
 	if c.Field == "" || c.Field == "patch" {
 		c.Field, problem = "", "a field is unknown or has the wrong type"

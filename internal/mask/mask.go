@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/text"
 	"helm-secrets-diff/internal/values"
 	"helm-secrets-diff/internal/values/tree"
@@ -33,7 +33,7 @@ const (
 // Input is everything that one comparison knows.
 type Input struct {
 	Mode    Mode
-	Options compare.Options
+	Options diff.Options
 	Known
 	// Old is nil for a first install, and New for a drift check.
 	Old, New *Side

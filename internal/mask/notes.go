@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/text"
 )
 
 // Notes masks notes, and adds those on masking itself. It follows Changes.
-func (m *Masker) Notes(notes []review.Note) []Note {
+func (m *Masker) Notes(found []notes.Note) []Note {
 	var masked []Note
-	for _, note := range slices.Concat(notes, m.ownNotes()) {
+	for _, note := range slices.Concat(found, m.ownNotes()) {
 		message := note.Text
 		names := make([]string, len(note.Objects))
 		for i, object := range note.Objects {
@@ -38,14 +38,14 @@ func (m *Masker) Notes(notes []review.Note) []Note {
 	return slices.Compact(masked)
 }
 
-func (m *Masker) ownNotes() []review.Note {
+func (m *Masker) ownNotes() []notes.Note {
 	if m.Mode != Masked || len(m.shown) == 0 {
 		return nil
 	}
-	var notes []review.Note
+	var found []notes.Note
 	add := func(when bool, message string) {
 		if when {
-			notes = append(notes, review.About(review.Masking, message))
+			found = append(found, notes.About(notes.Masking, message))
 		}
 	}
 	reason := m.blackout()
@@ -60,7 +60,7 @@ func (m *Masker) ownNotes() []review.Note {
 	}
 	add(!m.blind && m.old != nil && slices.Contains(slices.Collect(maps.Values(m.old.presumed)), true),
 		"stored values that are no longer supplied, or that look like credentials, are masked, as they may have been encrypted")
-	return notes
+	return found
 }
 
 // outside masks text that a server or another program wrote.

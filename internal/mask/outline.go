@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/compare"
+	"helm-secrets-diff/internal/plan/diff"
 )
 
 // An outline is an object as it renders without its secrets: public lines,
@@ -21,13 +21,13 @@ func hunks(a, b []string, same func(i, j int), differ func(i0, i1, j0, j1 int)) 
 			differ(i0, i, j0, j)
 		}
 	}
-	for _, op := range compare.Align(a, b) {
+	for _, op := range diff.Align(a, b) {
 		switch op {
-		case compare.Remove:
+		case diff.Remove:
 			i++
-		case compare.Add:
+		case diff.Add:
 			j++
-		case compare.Same:
+		case diff.Same:
 			flush()
 			same(i, j)
 			i, j = i+1, j+1

@@ -7,7 +7,7 @@ import (
 	"github.com/gonvenience/ytbx"
 	"github.com/homeport/dyff/pkg/dyff"
 
-	"helm-secrets-diff/internal/compare"
+	"helm-secrets-diff/internal/plan/diff"
 )
 
 // writeDyff compares object by object, in memory. Where dyff has nothing to
@@ -21,7 +21,7 @@ func (p *Printer) writeDyff(out *bytes.Buffer, entries []entry) {
 	for _, e := range entries {
 		e.writeHeading(out, styles[e.Type].diff)
 		e.writeFields(out)
-		if e.suppressed || !e.OldExists || !e.NewExists || e.Type == compare.Ownership || !writeSemantic(out, e) {
+		if e.suppressed || !e.OldExists || !e.NewExists || e.Type == diff.Ownership || !writeSemantic(out, e) {
 			p.writeLines(out, e)
 		}
 	}

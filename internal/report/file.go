@@ -6,7 +6,7 @@ import (
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/files"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/notes"
 )
 
 // fileVersion changes only if a field is removed or changes its meaning.
@@ -24,9 +24,9 @@ type file struct {
 }
 
 type fileNote struct {
-	Kind    review.Kind `json:"kind"`
-	Release string      `json:"release"`
-	Message mask.Text   `json:"message"`
+	Kind    notes.Kind `json:"kind"`
+	Release string     `json:"release"`
+	Message mask.Text  `json:"message"`
 }
 
 type failureEntry struct {

@@ -13,10 +13,10 @@ import (
 	"text/template"
 	"time"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
+	"helm-secrets-diff/internal/plan/diff"
 )
 
 // encode writes indented JSON in which markers keep their angle brackets.
@@ -49,7 +49,7 @@ type driftedField struct {
 	Live    json.RawMessage `json:"live,omitempty"`
 	Manager string          `json:"manager,omitempty"`
 	Time    time.Time       `json:"time,omitzero"`
-	Upgrade compare.Effect  `json:"upgrade"`
+	Upgrade diff.Effect     `json:"upgrade"`
 }
 
 func (e entry) drift() drift {
@@ -109,11 +109,11 @@ func (p *Printer) writeList(out *bytes.Buffer, entries []entry) error {
 
 // structured is an object in helm-diff's structured format.
 type structured struct {
-	APIVersion     string       `json:"apiVersion,omitempty"`
-	Kind           string       `json:"kind,omitempty"`
-	Namespace      string       `json:"namespace,omitempty"`
-	Name           string       `json:"name,omitempty"`
-	ChangeType     compare.Type `json:"changeType"`
+	APIVersion     string    `json:"apiVersion,omitempty"`
+	Kind           string    `json:"kind,omitempty"`
+	Namespace      string    `json:"namespace,omitempty"`
+	Name           string    `json:"name,omitempty"`
+	ChangeType     diff.Type `json:"changeType"`
 	ResourceStatus struct {
 		OldExists bool `json:"oldExists"`
 		NewExists bool `json:"newExists"`
@@ -139,7 +139,7 @@ func (p *Printer) writeStructured(out *bytes.Buffer, entries []entry) error {
 			ChangeType: e.Type, ChangesSuppressed: e.suppressed, drift: e.drift(),
 		}
 		s.ResourceStatus.OldExists, s.ResourceStatus.NewExists = e.OldExists, e.NewExists
-		if !e.suppressed && e.OldExists && e.NewExists && (e.Type == compare.Modified || e.Type == compare.Drifted) {
+		if !e.suppressed && e.OldExists && e.NewExists && (e.Type == diff.Modified || e.Type == diff.Drifted) {
 			s.Changes, s.ChangesSuppressed = p.fieldChanges(e.whole)
 		}
 		objects[i] = s

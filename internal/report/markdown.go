@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/mask"
+	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/text"
 )
 
@@ -161,7 +161,7 @@ func (p *Printer) fold(e entry) fold {
 		switch {
 		case l == nil:
 			add("...")
-		case l.Op == compare.Remove && !e.OldExists, l.Op == compare.Add && !e.NewExists:
+		case l.Op == diff.Remove && !e.OldExists, l.Op == diff.Add && !e.NewExists:
 			// The empty line that stands for a missing side.
 		default:
 			add(string(l.Op) + " " + l.Text.String())

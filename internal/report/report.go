@@ -14,10 +14,10 @@ import (
 
 	"github.com/mgutz/ansi"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
 )
 
 // Formats are the values of --output.
@@ -68,7 +68,7 @@ func New(options Options) (*Printer, error) {
 }
 
 // emptied is helm-diff's type for a change that --suppress-output-line-regex hid.
-const emptied compare.Type = "MODIFY_SUPPRESSED"
+const emptied diff.Type = "MODIFY_SUPPRESSED"
 
 // entry is a change after suppression.
 type entry struct {
@@ -84,11 +84,11 @@ func (p *Printer) entries(results []mask.Comparison) []entry {
 	for _, result := range results {
 		for _, change := range result.Changes {
 			e := entry{Change: change, whole: change, release: result.Release.String()}
-			e.suppressed = change.Type != compare.Ownership && slices.Contains(p.SuppressKinds, change.Kind.String())
+			e.suppressed = change.Type != diff.Ownership && slices.Contains(p.SuppressKinds, change.Kind.String())
 			if len(p.suppress) > 0 {
 				e.Lines = slices.DeleteFunc(slices.Clone(e.Lines), func(l mask.Line) bool { return p.hides(l.Text.String()) })
-				if !slices.ContainsFunc(e.Lines, func(l mask.Line) bool { return l.Op != compare.Same }) {
-					if e.Lines = nil; e.Type == compare.Modified {
+				if !slices.ContainsFunc(e.Lines, func(l mask.Line) bool { return l.Op != diff.Same }) {
+					if e.Lines = nil; e.Type == diff.Modified {
 						e.Type = emptied
 					}
 				}
@@ -112,7 +112,7 @@ func (p *Printer) Print(stdout, stderr io.Writer, results []mask.Comparison) err
 	prose := slices.Contains([]string{"diff", "simple", "dyff"}, p.Format)
 	for _, note := range notesOf(results) {
 		// helmfile shows only stdout.
-		if prose && note.Kind == review.Retry {
+		if prose && note.Kind == notes.Retry {
 			fmt.Fprintln(&out, ansi.Color(note.Text.String(), "yellow"))
 		}
 	}
@@ -138,7 +138,7 @@ func (p *Printer) Print(stdout, stderr io.Writer, results []mask.Comparison) err
 		return err
 	}
 	for _, note := range notesOf(results) {
-		if p.Format != "markdown" && (!prose || note.Kind != review.Retry) {
+		if p.Format != "markdown" && (!prose || note.Kind != notes.Retry) {
 			fmt.Fprintln(stderr, "Note: "+note.Text.String())
 		}
 	}
@@ -182,13 +182,13 @@ type Counts struct {
 }
 
 func count(results ...mask.Comparison) Counts {
-	by := map[compare.Type]int{}
+	by := map[diff.Type]int{}
 	for _, result := range results {
 		for _, change := range result.Changes {
 			by[change.Type]++
 		}
 	}
-	return Counts{by[compare.Added], by[compare.Modified], by[compare.Removed], by[compare.Kept], by[compare.Ownership], by[compare.Drifted]}
+	return Counts{by[diff.Added], by[diff.Modified], by[diff.Removed], by[diff.Kept], by[diff.Ownership], by[diff.Drifted]}
 }
 
 // Summary is one line on the results.

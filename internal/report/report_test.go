@@ -15,11 +15,11 @@ import (
 	"github.com/yuin/goldmark/renderer/html"
 	dom "golang.org/x/net/html"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
 )
 
 func compared(t *testing.T, old, new string) []mask.Comparison {
@@ -32,15 +32,15 @@ func compared(t *testing.T, old, new string) []mask.Comparison {
 		}
 		sides[i] = &mask.Side{Objects: objects}
 	}
-	changes, err := compare.Objects(sides[0].Objects, sides[1].Objects, compare.Options{})
+	changes, err := diff.Objects(sides[0].Objects, sides[1].Objects, diff.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	masker := mask.New(mask.Input{Old: sides[0], New: sides[1]})
-	notes := []review.Note{review.About(review.Restart, "pods will restart: {}", sides[1].Objects[0])}
+	found := []notes.Note{notes.About(notes.Restart, "pods will restart: {}", sides[1].Objects[0])}
 	return []mask.Comparison{{
 		Release: releases.Name{Namespace: "default", Name: "app"}, Changed: true,
-		Changes: masker.Changes(changes, notes), Notes: masker.Notes(notes),
+		Changes: masker.Changes(changes, found), Notes: masker.Notes(found),
 	}}
 }
 

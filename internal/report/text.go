@@ -9,24 +9,24 @@ import (
 
 	"github.com/mgutz/ansi"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/mask"
+	"helm-secrets-diff/internal/plan/diff"
 )
 
 // styles are helm-diff's, whose printers are private and cannot take lines
 // that were compared in pieces. A test holds the two to the same bytes.
-var styles = map[compare.Type]struct{ color, diff, simple, word string }{
-	compare.Added:     {"green", "has been added:", "to be added.", "added"},
-	compare.Removed:   {"red", "has been removed:", "to be removed.", "removed"},
-	compare.Modified:  {"yellow", "has changed:", "to be changed.", "changed"},
-	compare.Ownership: {"magenta", "changed ownership:", "to change ownership.", "adopted"},
-	emptied:           {"blue+h", "has changed, but diff is empty after suppression.", "has changed, but diff is empty after suppression.", "changed"},
-	compare.Kept:      {"blue+h", "leaves the release, but Helm will not delete it.", "to be left behind.", "left behind"},
-	compare.Drifted:   {"yellow", "has drifted:", "has drifted.", "drifted"},
+var styles = map[diff.Type]struct{ color, diff, simple, word string }{
+	diff.Added:     {"green", "has been added:", "to be added.", "added"},
+	diff.Removed:   {"red", "has been removed:", "to be removed.", "removed"},
+	diff.Modified:  {"yellow", "has changed:", "to be changed.", "changed"},
+	diff.Ownership: {"magenta", "changed ownership:", "to change ownership.", "adopted"},
+	emptied:        {"blue+h", "has changed, but diff is empty after suppression.", "has changed, but diff is empty after suppression.", "changed"},
+	diff.Kept:      {"blue+h", "leaves the release, but Helm will not delete it.", "to be left behind.", "left behind"},
+	diff.Drifted:   {"yellow", "has drifted:", "has drifted.", "drifted"},
 }
 
 func (e entry) writeHeading(out *bytes.Buffer, message string) {
-	if e.Type == compare.Drifted {
+	if e.Type == diff.Drifted {
 		message = fmt.Sprintf("of release %s %s", e.release, message)
 	}
 	out.WriteString(ansi.Color(e.Heading.String()+" "+message, styles[e.Type].color) + "\n")
@@ -49,9 +49,9 @@ func (p *Printer) writeLines(out *bytes.Buffer, e entry) {
 		switch {
 		case l == nil:
 			out.WriteString("...")
-		case l.Op == compare.Add:
+		case l.Op == diff.Add:
 			out.WriteString(ansi.Color("+ "+l.Text.String(), "green"))
-		case l.Op == compare.Remove:
+		case l.Op == diff.Remove:
 			out.WriteString(ansi.Color("- "+l.Text.String(), "red"))
 		case l.Text.String() != "":
 			out.WriteString("  " + l.Text.String())
@@ -73,7 +73,7 @@ func eachInContext(lines []mask.Line, context int, visit func(*mask.Line)) {
 			if step < 0 {
 				i = len(lines) - 1 - n
 			}
-			if reach--; lines[i].Op != compare.Same {
+			if reach--; lines[i].Op != diff.Same {
 				reach = context
 			}
 			near[i] = near[i] || reach >= 0
@@ -94,11 +94,11 @@ func (e entry) writeFields(out *bytes.Buffer) {
 	}
 }
 
-var effects = map[compare.Effect]string{
-	compare.Reverts:   "helm upgrade would revert it",
-	compare.Keeps:     "helm upgrade would keep it",
-	compare.Fails:     "helm upgrade would fail on it",
-	compare.Recreates: "helm upgrade would recreate it",
+var effects = map[diff.Effect]string{
+	diff.Reverts:   "helm upgrade would revert it",
+	diff.Keeps:     "helm upgrade would keep it",
+	diff.Fails:     "helm upgrade would fail on it",
+	diff.Recreates: "helm upgrade would recreate it",
 }
 
 func (e entry) describe(f mask.Field) string {
@@ -131,14 +131,14 @@ func brief(value mask.Text) string {
 }
 
 func writeSimple(out *bytes.Buffer, entries []entry) {
-	by := map[compare.Type]int{}
+	by := map[diff.Type]int{}
 	for _, e := range entries {
 		e.writeHeading(out, styles[e.Type].simple)
 		e.writeFields(out)
 		by[e.Type]++
 	}
 	fmt.Fprintf(out, "Plan: %d to add, %d to change, %d to destroy, %d to change ownership.\n",
-		by[compare.Added], by[compare.Modified]+by[compare.Drifted], by[compare.Removed], by[compare.Ownership])
+		by[diff.Added], by[diff.Modified]+by[diff.Drifted], by[diff.Removed], by[diff.Ownership])
 }
 
 // DriftSummary names the drifted objects and fields on one line. It has no

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"helm-secrets-diff/internal/testbed"
+	"helm-secrets-diff/internal/e2e/testbed"
 )
 
 // helm-diff 3.13.2 does not work under Helm 4.

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"helm-secrets-diff/internal/testbed"
+	"helm-secrets-diff/internal/e2e/testbed"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"helm-secrets-diff/internal/testbed"
+	"helm-secrets-diff/internal/e2e/testbed"
 )
 
 func main() {

@@ -10,13 +10,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -24,7 +24,7 @@ import (
 type DriftCheck struct {
 	Client *client.Client
 	Record *releases.Record
-	Ignore compare.Rules
+	Ignore diff.Rules
 	// ServerSide and ForceConflicts describe the next 'helm upgrade'.
 	ServerSide     bool
 	ForceConflicts bool
@@ -34,8 +34,8 @@ type DriftCheck struct {
 
 // Drift is what a check found.
 type Drift struct {
-	Changes []compare.Change
-	Notes   []review.Note
+	Changes []diff.Change
+	Notes   []notes.Note
 
 	owner      releases.Name
 	serverSide bool
@@ -53,10 +53,10 @@ type check struct {
 type repair struct {
 	*target
 	wanted      *unstructured.Unstructured
-	ignore      compare.Rules
+	ignore      diff.Rules
 	differences []difference
-	change      compare.Change
-	notes       []review.Note
+	change      diff.Change
+	notes       []notes.Note
 }
 
 // Run checks objects, which are those of the record's manifest. It needs only
@@ -104,7 +104,7 @@ func (c *check) object(ctx context.Context, t *target) (*repair, error) {
 	case optsOut(wanted):
 		return r, nil
 	case optsOut(t.live):
-		r.notes = append(r.notes, review.About(review.Warning, "{} was not checked: drift detection is disabled on the live object", r.object))
+		r.notes = append(r.notes, notes.About(notes.Warning, "{} was not checked: drift detection is disabled on the live object", r.object))
 		return r, nil
 	case t.err != nil:
 		return nil, t.readFailure()
@@ -113,7 +113,7 @@ func (c *check) object(ctx context.Context, t *target) (*repair, error) {
 			Try("upgrade the release to a chart that uses the current version")
 	case t.live == nil:
 		if !ignore.Covers(manifest.Pointer{""}) {
-			r.change = compare.Change{Type: compare.Drifted, New: t.object, Fields: []compare.Field{{Upgrade: compare.Recreates}}}
+			r.change = diff.Change{Type: diff.Drifted, New: t.object, Fields: []diff.Field{{Upgrade: diff.Recreates}}}
 		}
 		return r, nil
 	}
@@ -124,7 +124,7 @@ func (c *check) object(ctx context.Context, t *target) (*repair, error) {
 		switch {
 		case ignore.Covers(d.wanted), d.excused(r, helm, stored):
 		case c.autoscaled(ctx, t, d):
-			r.notes = append(r.notes, review.About(review.Autoscaled, "an autoscaler controls spec.replicas of {}; that is not drift", r.object))
+			r.notes = append(r.notes, notes.About(notes.Autoscaled, "an autoscaler controls spec.replicas of {}; that is not drift", r.object))
 		default:
 			r.differences = append(r.differences, d)
 		}
@@ -162,14 +162,14 @@ func (c *check) confirm(ctx context.Context, r *repair, fields map[string]any, h
 }
 
 // describe shows the live object as the chart's, with only the drifted fields altered.
-func (c *check) describe(ctx context.Context, r *repair, fields map[string]any, helm string) (compare.Change, error) {
+func (c *check) describe(ctx context.Context, r *repair, fields map[string]any, helm string) (diff.Change, error) {
 	// Merging can give an invalid object, as when a port was edited. A dry run
 	// tells, where it is permitted.
 	upgrade := Upgrade{Client: c.Client, Release: c.owner, ServerSide: c.ServerSide, ForceConflicts: true, SkipOpenAPI: true}
 	_, _, refusal := upgrade.rehearse(ctx, r.target, r.object)
 	invalid := apierrors.IsInvalid(refusal)
 
-	change := compare.Change{Type: compare.Drifted}
+	change := diff.Change{Type: diff.Drifted}
 	seen := tree.Copy(fields)
 	// Going backwards keeps earlier list positions valid.
 	for _, d := range slices.Backward(r.differences) {
@@ -180,7 +180,7 @@ func (c *check) describe(ctx context.Context, r *repair, fields map[string]any, 
 		}
 	}
 	for _, d := range r.differences {
-		field := compare.Field{Path: d.wanted, Upgrade: compare.Reverts}
+		field := diff.Field{Path: d.wanted, Upgrade: diff.Reverts}
 		if !d.missing() {
 			field.LivePath = withoutMissingItems(d.wanted, r.differences)
 		}
@@ -191,9 +191,9 @@ func (c *check) describe(ctx context.Context, r *repair, fields map[string]any, 
 		field.Manager, field.Time = editor.manager, editor.time
 		switch {
 		case invalid, c.ServerSide && edited && !c.ForceConflicts:
-			field.Upgrade = compare.Fails
+			field.Upgrade = diff.Fails
 		case !c.ServerSide && builtIn(r.object) == nil:
-			field.Upgrade = compare.Keeps
+			field.Upgrade = diff.Keeps
 		}
 		change.Fields = append(change.Fields, field)
 	}

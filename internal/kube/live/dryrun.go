@@ -18,7 +18,7 @@ import (
 
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/notes"
 )
 
 var dryRun = []string{metav1.DryRunAll}
@@ -52,7 +52,7 @@ func (u *Upgrade) rehearse(ctx context.Context, t *target, previous *manifest.Ob
 	if !u.ServerSide {
 		kind, patch, err := clientPatch(t, previous, wanted)
 		if err != nil {
-			return nil, nil, &review.Rejection{Object: t.object, Reason: "cannot be merged with the live object: a field has the wrong type, or a list item lacks its key"}
+			return nil, nil, &notes.Rejection{Object: t.object, Reason: "cannot be merged with the live object: a field has the wrong type, or a list item lacks its key"}
 		}
 		result, err = t.client.Patch(ctx, wanted.GetName(), kind, patch, options)
 		return result, nil, err
@@ -119,19 +119,19 @@ func conflictingManagers(err error, own string) []string {
 	return slices.Compact(managers)
 }
 
-func causesOf(err error) []review.Cause {
+func causesOf(err error) []notes.Cause {
 	var status apierrors.APIStatus
 	if !errors.As(err, &status) {
 		return nil
 	}
-	var causes []review.Cause
+	var causes []notes.Cause
 	if details := status.Status().Details; details != nil {
 		for _, cause := range details.Causes {
-			causes = append(causes, review.Cause{Field: cause.Field, Type: string(cause.Type), Message: cause.Message})
+			causes = append(causes, notes.Cause{Field: cause.Field, Type: string(cause.Type), Message: cause.Message})
 		}
 	}
 	if len(causes) == 0 {
-		causes = []review.Cause{{Message: status.Status().Message}}
+		causes = []notes.Cause{{Message: status.Status().Message}}
 	}
 	return causes
 }
@@ -168,7 +168,7 @@ func judge(err error) verdict {
 		return premature
 	case code == http.StatusUnprocessableEntity:
 		// One immutable field can make others look wrong, as with a Job's selector.
-		if slices.ContainsFunc(causesOf(err), func(c review.Cause) bool { return c.Field != "patch" && immutableMessage.MatchString(c.Message) }) {
+		if slices.ContainsFunc(causesOf(err), func(c notes.Cause) bool { return c.Field != "patch" && immutableMessage.MatchString(c.Message) }) {
 			return immutable
 		}
 		return rejected

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -49,7 +49,7 @@ func (r *repair) send(ctx context.Context, live *unstructured.Unstructured, mend
 	return r.client.Patch(ctx, live.GetName(), types.MergePatchType, patch, metav1.PatchOptions{DryRun: dryRun, FieldManager: managerOf(live)})
 }
 
-func (r *repair) mended(live *unstructured.Unstructured, refusals []review.Cause) map[string]any {
+func (r *repair) mended(live *unstructured.Unstructured, refusals []notes.Cause) map[string]any {
 	mended := tree.Copy(live.Object)
 	var items []difference
 	for _, d := range r.differences {
@@ -61,7 +61,7 @@ func (r *repair) mended(live *unstructured.Unstructured, refusals []review.Cause
 		default:
 			set(mended, d.live, d.want)
 			around := d.live[:d.existing]
-			if slices.ContainsFunc(refusals, func(c review.Cause) bool { return isDirectlyIn(c.Field, around) }) {
+			if slices.ContainsFunc(refusals, func(c notes.Cause) bool { return isDirectlyIn(c.Field, around) }) {
 				for _, rival := range r.rivalsOf(d) {
 					unset(mended, around.Child(rival))
 				}

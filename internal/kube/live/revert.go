@@ -17,8 +17,8 @@ import (
 
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/review"
 )
 
 // Outcome says what happened to one drifted object. Err is nil if it was restored.
@@ -62,28 +62,28 @@ var errEdited = errors.New("edited since it was read")
 
 func (d *Drift) restore(ctx context.Context, r *repair, dryRun []string) error {
 	if r.client == nil {
-		return &review.Rejection{Object: r.object, Reason: "has a kind that the cluster no longer serves", Hint: "reinstall its CRD first"}
+		return &notes.Rejection{Object: r.object, Reason: "has a kind that the cluster no longer serves", Hint: "reinstall its CRD first"}
 	}
 	var restored *unstructured.Unstructured
 	var err error
 	if r.live == nil {
 		restored, err = r.client.Create(ctx, r.wanted, metav1.CreateOptions{DryRun: dryRun, FieldManager: helmManager})
 	} else if owner := ownerOf(r.live); owner != d.owner && owner.Name != "" && owner.Namespace != "" {
-		return &review.Rejection{Object: r.object, Reason: fmt.Sprintf("now belongs to release %q", owner), Hint: "decide which release should own it"}
+		return &notes.Rejection{Object: r.object, Reason: fmt.Sprintf("now belongs to release %q", owner), Hint: "decide which release should own it"}
 	} else {
 		restored, err = r.patchUnlessEdited(ctx, dryRun)
 	}
 	switch {
 	case errors.Is(err, errEdited), apierrors.IsAlreadyExists(err), r.live != nil && apierrors.IsNotFound(err):
-		return &review.Rejection{Object: r.object, Reason: "was changed again after it was checked", Hint: "run the command again"}
+		return &notes.Rejection{Object: r.object, Reason: "was changed again after it was checked", Hint: "run the command again"}
 	case err != nil && (judge(err) == unknown || client.IsUnauthorised(err)):
 		return client.Failure("write a "+r.object.Kind, err)
 	case err != nil:
-		return &review.Rejection{Object: r.object, Reason: "is rejected by the API server", Causes: causesOf(err), Hint: "undo the edit by hand; an immutable field can be restored only by deleting the object and reverting again"}
+		return &notes.Rejection{Object: r.object, Reason: "is rejected by the API server", Causes: causesOf(err), Hint: "undo the edit by hand; an immutable field can be restored only by deleting the object and reverting again"}
 	}
 	for _, after := range differences(comparableFields(r.object, r.wanted), restored) {
 		if after.isIn(r.differences) {
-			return &review.Rejection{Object: r.object, Reason: "is changed back by the API server or a webhook", Hint: "leave the field out with --ignore"}
+			return &notes.Rejection{Object: r.object, Reason: "is changed back by the API server or a webhook", Hint: "leave the field out with --ignore"}
 		}
 	}
 	if dryRun == nil && d.serverSide {

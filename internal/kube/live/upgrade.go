@@ -11,12 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/review"
 )
 
 // Upgrade previews, with server-side dry runs, how Helm would apply objects.
@@ -35,7 +35,7 @@ type Upgrade struct {
 
 // CheckSecrets fails on a payload that the API server could not decode. It
 // needs no cluster.
-func CheckSecrets(changes []compare.Change) error {
+func CheckSecrets(changes []diff.Change) error {
 	for _, change := range changes {
 		if change.New == nil || !change.New.IsSecret() || change.New.APIVersion != "v1" {
 			continue
@@ -45,9 +45,9 @@ func CheckSecrets(changes []compare.Change) error {
 			return err
 		}
 		if _, invalid := manifest.Payload(data); len(invalid) > 0 {
-			rejection := &review.Rejection{Object: change.New, Reason: "holds invalid base64", Hint: "pipe the value through b64enc, or put it under stringData"}
+			rejection := &notes.Rejection{Object: change.New, Reason: "holds invalid base64", Hint: "pipe the value through b64enc, or put it under stringData"}
 			for _, key := range invalid {
-				rejection.Causes = append(rejection.Causes, review.Cause{Field: "data[" + key + "]"})
+				rejection.Causes = append(rejection.Causes, notes.Cause{Field: "data[" + key + "]"})
 			}
 			return rejection
 		}
@@ -66,7 +66,7 @@ type prediction struct {
 }
 
 // predict runs every pair that has a new side. It fails where Helm would.
-func (u *Upgrade) predict(ctx context.Context, pairs []compare.Change) (map[*manifest.Object]prediction, error) {
+func (u *Upgrade) predict(ctx context.Context, pairs []diff.Change) (map[*manifest.Object]prediction, error) {
 	var objects []*manifest.Object
 	previous := map[*manifest.Object]*manifest.Object{}
 	for _, pair := range pairs {
@@ -133,7 +133,7 @@ func (u *Upgrade) predictOne(ctx context.Context, t *target, previous *manifest.
 		if slices.Contains(defined.first, kind) || t.object.Hook != "" && slices.Contains(defined.templated, kind) {
 			return p, nil
 		}
-		return p, &review.Rejection{
+		return p, &notes.Rejection{
 			Object: t.object, Reason: "has a kind or version that the cluster does not serve",
 			Hint: "install its CRD first; if another release will, use --disable-validation",
 		}
@@ -148,7 +148,7 @@ func (u *Upgrade) predictOne(ctx context.Context, t *target, previous *manifest.
 		return p, nil
 	}
 	p.result = nil
-	if rejection, ok := errors.AsType[*review.Rejection](p.err); ok {
+	if rejection, ok := errors.AsType[*notes.Rejection](p.err); ok {
 		return p, rejection
 	}
 	switch p.failure = judge(p.err); {
@@ -158,7 +158,7 @@ func (u *Upgrade) predictOne(ctx context.Context, t *target, previous *manifest.
 	case p.failure == rejected && slices.Contains(defined.templated, kind):
 		p.failure = premature
 	case p.failure == rejected:
-		return p, &review.Rejection{Object: t.object, Reason: "is rejected by the API server", Causes: causesOf(p.err)}
+		return p, &notes.Rejection{Object: t.object, Reason: "is rejected by the API server", Causes: causesOf(p.err)}
 	case p.failure == unknown:
 		return p, client.Failure("dry-run a "+t.object.Kind, p.err)
 	}
@@ -174,11 +174,11 @@ func (u *Upgrade) checkOwner(t *target) error {
 	if owner != u.Release && owner.Check() == nil {
 		reason = fmt.Sprintf("already exists and belongs to release %q", owner)
 	}
-	return &review.Rejection{Object: t.object, Reason: reason + ", so Helm would refuse it", Hint: "rename it, or adopt it with --take-ownership"}
+	return &notes.Rejection{Object: t.object, Reason: reason + ", so Helm would refuse it", Hint: "rename it, or adopt it with --take-ownership"}
 }
 
 // Validate fails if the API server would reject an added or changed object.
-func (u *Upgrade) Validate(ctx context.Context, changes []compare.Change) ([]review.Note, error) {
+func (u *Upgrade) Validate(ctx context.Context, changes []diff.Change) ([]notes.Note, error) {
 	predictions, err := u.predict(ctx, changes)
 	if err != nil {
 		return nil, err
@@ -186,8 +186,8 @@ func (u *Upgrade) Validate(ctx context.Context, changes []compare.Change) ([]rev
 	return predictionNotes(changes, predictions), nil
 }
 
-func predictionNotes(pairs []compare.Change, predictions map[*manifest.Object]prediction) []review.Note {
-	var notes []review.Note
+func predictionNotes(pairs []diff.Change, predictions map[*manifest.Object]prediction) []notes.Note {
+	var found []notes.Note
 	skipped := map[verdict]int{}
 	for _, pair := range pairs {
 		if pair.New == nil {
@@ -198,48 +198,48 @@ func predictionNotes(pairs []compare.Change, predictions map[*manifest.Object]pr
 			continue
 		}
 		if len(p.conflicts) > 0 {
-			note := review.About(review.Conflict, "'helm upgrade' will fail on {} without --force-conflicts: fields are owned by", p.object)
+			note := notes.About(notes.Conflict, "'helm upgrade' will fail on {} without --force-conflicts: fields are owned by", p.object)
 			note.Detail = strings.Join(p.conflicts, ", ")
-			notes = append(notes, note)
+			found = append(found, note)
 		}
 		if p.result == nil && p.failure == immutable {
-			notes = append(notes, review.About(review.Immutable, "Kubernetes will refuse the change to {}: it alters an immutable field", p.object))
+			found = append(found, notes.About(notes.Immutable, "Kubernetes will refuse the change to {}: it alters an immutable field", p.object))
 		} else if p.result == nil {
 			skipped[p.failure]++
 		}
 	}
 	if n := skipped[unauthorised]; n > 0 {
-		notes = append(notes, review.About(review.Unvalidated, fmt.Sprintf("%d object(s) were not validated: a dry run needs permission to write them", n)))
+		found = append(found, notes.About(notes.Unvalidated, fmt.Sprintf("%d object(s) were not validated: a dry run needs permission to write them", n)))
 	}
 	if n := skipped[premature]; n > 0 {
-		notes = append(notes, review.About(review.Unvalidated, fmt.Sprintf(
+		found = append(found, notes.About(notes.Unvalidated, fmt.Sprintf(
 			"%d object(s) were not validated: admission needs a namespace, CRD, webhook or other object that is not there yet", n)))
 	}
-	return notes
+	return found
 }
 
 // ThreeWay compares each live object with what the upgrade would make of it.
 // pairs hold every object, changed or not.
-func (u *Upgrade) ThreeWay(ctx context.Context, pairs []compare.Change, options compare.Options) ([]compare.Change, []review.Note, error) {
+func (u *Upgrade) ThreeWay(ctx context.Context, pairs []diff.Change, options diff.Options) ([]diff.Change, []notes.Note, error) {
 	// A hook's live state says nothing: Helm may have deleted it on success.
-	applied := slices.DeleteFunc(slices.Clone(pairs), func(pair compare.Change) bool { return pair.Object().Hook != "" })
+	applied := slices.DeleteFunc(slices.Clone(pairs), func(pair diff.Change) bool { return pair.Object().Hook != "" })
 	predictions, err := u.predict(ctx, applied)
 	if err != nil {
 		return nil, nil, err
 	}
-	var merged, adopted []compare.Change
+	var merged, adopted []diff.Change
 	for _, pair := range pairs {
 		if p, ok := predictions[pair.New]; ok {
 			if pair, err = p.replace(pair, options); err != nil {
 				return nil, nil, err
 			}
 			if p.live != nil && u.TakeOwnership && ownerOf(p.live) != u.Release {
-				adopted = append(adopted, compare.Change{Type: compare.Ownership, New: p.object, Owners: [2]string{ownerText(ownerOf(p.live)), u.Release.String()}})
+				adopted = append(adopted, diff.Change{Type: diff.Ownership, New: p.object, Owners: [2]string{ownerText(ownerOf(p.live)), u.Release.String()}})
 			}
 		}
 		merged = append(merged, pair)
 	}
-	changes, err := compare.Pairs(merged, options)
+	changes, err := diff.Pairs(merged, options)
 	return append(adopted, changes...), predictionNotes(applied, predictions), err
 }
 
@@ -251,17 +251,17 @@ func ownerText(owner releases.Name) string {
 }
 
 // replace turns a pair of manifests into a pair of live states.
-func (p prediction) replace(stored compare.Change, options compare.Options) (compare.Change, error) {
+func (p prediction) replace(stored diff.Change, options diff.Options) (diff.Change, error) {
 	switch {
 	case p.target.err != nil:
 		return stored, p.readFailure()
 	case p.live == nil:
-		return compare.Change{Type: compare.Added, New: stored.New}, nil
+		return diff.Change{Type: diff.Added, New: stored.New}, nil
 	case p.result == nil && p.failure == unauthorised:
 		return stored, client.Failure("preview a three-way merge of a "+p.object.Kind, p.err)
 	case p.result == nil && stored.Old != nil && stored.Old.Text == stored.New.Text:
 		// Falling back to the manifests would hide that the live object differs.
-		return stored, &review.Rejection{Object: p.object, Reason: "cannot be previewed: the dry run was refused", Causes: causesOf(p.err)}
+		return stored, &notes.Rejection{Object: p.object, Reason: "cannot be previewed: the dry run was refused", Causes: causesOf(p.err)}
 	case p.result == nil:
 		return stored, nil
 	}
@@ -273,9 +273,9 @@ func (p prediction) replace(stored compare.Change, options compare.Options) (com
 	if err != nil {
 		return stored, err
 	}
-	merged := compare.Change{Type: compare.Modified, Old: before, New: after}
+	merged := diff.Change{Type: diff.Modified, Old: before, New: after}
 	options.FindRenames = 0
-	if changes, err := compare.Pairs([]compare.Change{merged}, options); err != nil || len(changes) > 0 {
+	if changes, err := diff.Pairs([]diff.Change{merged}, options); err != nil || len(changes) > 0 {
 		return merged, err
 	}
 	// The cluster is already there, but Helm may still store something else.

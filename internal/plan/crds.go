@@ -1,4 +1,4 @@
-package preview
+package plan
 
 import (
 	"bytes"
@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
 )
 
 // Helm creates the objects of crds/ on a first install, before it renders,
@@ -110,7 +110,7 @@ func (u *upgrade) compareCRDs(ctx context.Context) error {
 	}
 	for _, change := range changes {
 		if u.stored.current != nil && change.New != nil {
-			u.notes = append(u.notes, review.About(review.NotApplied,
+			u.notes = append(u.notes, notes.About(notes.NotApplied,
 				"Helm will not apply the change to {}: it installs crds/ only once; apply it with kubectl", change.New))
 		}
 	}
@@ -120,7 +120,7 @@ func (u *upgrade) compareCRDs(ctx context.Context) error {
 	return nil
 }
 
-func (u *upgrade) changedCRDs(ctx context.Context, before, after, unstored []render.File) ([]compare.Change, error) {
+func (u *upgrade) changedCRDs(ctx context.Context, before, after, unstored []render.File) ([]diff.Change, error) {
 	if len(after)+len(unstored) == 0 {
 		return nil, nil
 	}
@@ -136,9 +136,9 @@ func (u *upgrade) changedCRDs(ctx context.Context, before, after, unstored []ren
 	}
 	u.oldCRDs, u.renderer.static = sides[0], slices.Concat(sides[1], sides[2])
 	u.new = slices.Concat(u.new, u.renderer.static)
-	changes, err := compare.Objects(sides[0], sides[1], u.Compare)
+	changes, err := diff.Objects(sides[0], sides[1], u.Compare)
 	// Helm deletes no CRD that a file no longer holds.
-	changes = slices.DeleteFunc(changes, func(c compare.Change) bool { return c.New == nil })
+	changes = slices.DeleteFunc(changes, func(c diff.Change) bool { return c.New == nil })
 	if err != nil || len(unstored) == 0 {
 		return changes, err
 	}
@@ -147,12 +147,12 @@ func (u *upgrade) changedCRDs(ctx context.Context, before, after, unstored []ren
 		if u.IncludeCRDs {
 			return nil, err
 		}
-		u.notes = append(u.notes, review.About(review.Warning, "the crds/ of subcharts were not compared, as the live CRDs cannot be read"))
+		u.notes = append(u.notes, notes.About(notes.Warning, "the crds/ of subcharts were not compared, as the live CRDs cannot be read"))
 		return changes, nil
 	}
 	for _, change := range drift.Changes {
-		if change.Type, change.Fields = compare.Modified, nil; change.Old == nil {
-			change.Type = compare.Added
+		if change.Type, change.Fields = diff.Modified, nil; change.Old == nil {
+			change.Type = diff.Added
 		}
 		changes = append(changes, change)
 	}

@@ -1,4 +1,4 @@
-package preview_test
+package plan_test
 
 import (
 	"bytes"
@@ -19,7 +19,7 @@ import (
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/preview"
+	"helm-secrets-diff/internal/plan"
 	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/secrets/sops"
 	"helm-secrets-diff/internal/values/load"
@@ -99,7 +99,7 @@ func (f *fixture) deploy(template string, values map[string]any) {
 
 // diff returns both streams of an upgrade with encrypted and plain values, in each format.
 func (f *fixture) diff(template string, secrets map[string]any, set []string, formats ...string) string {
-	request := preview.Upgrade{Release: name, Chart: f.chart(template), SkipValidation: true}
+	request := plan.Upgrade{Release: name, Chart: f.chart(template), SkipValidation: true}
 	request.Values.Set = set
 	if len(secrets) > 0 {
 		path := filepath.Join(f.dir, "secrets.json")
@@ -112,7 +112,7 @@ func (f *fixture) diff(template string, secrets map[string]any, set []string, fo
 		check(f.t, os.WriteFile(path, sealed, 0o600))
 		request.Values.Files = []string{path}
 	}
-	runner := &preview.Runner{
+	runner := &plan.Runner{
 		Connect: func() (*client.Client, error) { return f.client, nil },
 		Engine:  func() (render.Engine, error) { return f.helm, nil },
 		Reader:  &load.Reader{},

@@ -1,6 +1,6 @@
-// Package compare decides what changed, on the real objects and before any
+// Package diff decides what changed, on the real objects and before any
 // masking. Lines are compared by the helm-diff library.
-package compare
+package diff
 
 import (
 	"cmp"

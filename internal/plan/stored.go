@@ -1,15 +1,15 @@
-package preview
+package plan
 
 import (
 	"context"
 	"slices"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
 )
 
 // Latest stands for a release's newest revision, and Previous for the one before.
@@ -82,18 +82,18 @@ func (r *Runner) compareStored(ctx context.Context, view View, records [2]*relea
 		name:   releases.Name{Namespace: records[1].Namespace, Name: records[1].Name},
 		masker: r.lazyMasker(ctx, view, nil, func(input *mask.Input) { input.Old, input.New = old, new }),
 	}
-	pair := compare.Pair
+	pair := diff.Pair
 	if byTemplate {
-		pair = compare.PairByTemplate
+		pair = diff.PairByTemplate
 	}
 	shown := func(side *mask.Side) []*manifest.Object {
 		return slices.DeleteFunc(view.visible(side.Objects, true), func(o *manifest.Object) bool { return o.Hook != "" && !o.IsTest() })
 	}
-	if c.changes, err = compare.Pairs(pair(shown(old), shown(new)), view.Compare); err != nil {
+	if c.changes, err = diff.Pairs(pair(shown(old), shown(new)), view.Compare); err != nil {
 		return mask.Comparison{}, c.fail(err)
 	}
 	if !byTemplate {
-		c.notes = review.Changes(c.changes, new.Objects)
+		c.notes = notes.Changes(c.changes, new.Objects)
 	}
 	return c.finish(nil)
 }

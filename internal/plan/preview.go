@@ -1,13 +1,12 @@
-// Package preview runs the steps for one request, and returns the result as
+// Package plan runs the steps for one request, and returns the result as
 // masked data. Every error that it returns is fit to print.
-package preview
+package plan
 
 import (
 	"context"
 	"slices"
 	"sync"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/compat/helmfile"
 	"helm-secrets-diff/internal/helm/binary"
 	"helm-secrets-diff/internal/helm/charts"
@@ -16,7 +15,8 @@ import (
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/values"
 	"helm-secrets-diff/internal/values/load"
 )
@@ -37,7 +37,7 @@ type Runner struct {
 
 // View says what is compared and how much of it is shown.
 type View struct {
-	Compare      compare.Options
+	Compare      diff.Options
 	IncludeTests bool
 	Mode         mask.Mode
 	// MaskFrom are paths of SOPS files, and MaskKeys patterns of values paths.
@@ -95,8 +95,8 @@ func (r *Runner) known(ctx context.Context, view View, supplied *values.Values) 
 type comparison struct {
 	name    releases.Name
 	changed bool
-	changes []compare.Change
-	notes   []review.Note
+	changes []diff.Change
+	notes   []notes.Note
 	// masker is built only when there is something to mask.
 	masker func() (*mask.Masker, error)
 }
@@ -124,7 +124,7 @@ func (c *comparison) fail(err error) error {
 
 // finish masks the result. pending, if set, yields the notes of work that ran
 // meanwhile, or fails the comparison.
-func (c *comparison) finish(pending func() ([]review.Note, error)) (mask.Comparison, error) {
+func (c *comparison) finish(pending func() ([]notes.Note, error)) (mask.Comparison, error) {
 	result := mask.Comparison{Release: c.name, Changed: c.changed || len(c.changes) > 0}
 	if len(c.changes)+len(c.notes) == 0 {
 		return result, nil
@@ -135,11 +135,11 @@ func (c *comparison) finish(pending func() ([]review.Note, error)) (mask.Compari
 	}
 	result.Changes = masker.Changes(c.changes, c.notes)
 	if pending != nil {
-		notes, err := pending()
+		found, err := pending()
 		if err != nil {
 			return result, masker.Error(err)
 		}
-		c.notes = append(c.notes, notes...)
+		c.notes = append(c.notes, found...)
 	}
 	result.Notes = masker.Notes(c.notes)
 	if result.Changed {

@@ -1,4 +1,4 @@
-package preview
+package plan
 
 import (
 	"cmp"
@@ -9,7 +9,7 @@ import (
 
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/kube/client"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/notes"
 )
 
 func (o Rendering) offlineCapabilities() render.Capabilities {
@@ -20,11 +20,11 @@ func (o Rendering) offlineCapabilities() render.Capabilities {
 // helm-diff, the flags count only when validation is off. helmfile always
 // passes a --kube-version that it has read from the cluster and shortened,
 // and that must not replace the real one.
-func (o Rendering) capabilities(api *client.API, useFlags bool) (render.Capabilities, []review.Note) {
+func (o Rendering) capabilities(api *client.API, useFlags bool) (render.Capabilities, []notes.Note) {
 	capabilities := render.Capabilities{Server: api.Version, APIVersions: api.Versions}
-	var notes []review.Note
+	var found []notes.Note
 	warn := func(text, detail string) {
-		notes = append(notes, review.Note{Kind: review.Warning, Text: text, Detail: detail})
+		found = append(found, notes.Note{Kind: notes.Warning, Text: text, Detail: detail})
 	}
 	if len(api.Unavailable) > 0 {
 		warn("the cluster has unavailable APIs:", strings.Join(api.Unavailable, ", "))
@@ -40,7 +40,7 @@ func (o Rendering) capabilities(api *client.API, useFlags bool) (render.Capabili
 	case otherVersion || len(extra) > 0:
 		warn("--kube-version and --api-versions are not used, as 'helm upgrade' asks the cluster; they count with --disable-validation or --dry-run=client", "")
 	}
-	return capabilities, notes
+	return capabilities, found
 }
 
 // sameVersion compares as many components as given has.

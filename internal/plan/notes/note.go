@@ -1,7 +1,7 @@
-// Package review finds what a reviewer should know beyond the diff itself.
+// Package notes finds what a reviewer should know beyond the diff itself.
 // Its findings refer to objects instead of naming them, since a name may have
 // to be masked.
-package review
+package notes
 
 import "helm-secrets-diff/internal/kube/manifest"
 

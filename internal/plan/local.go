@@ -1,14 +1,14 @@
-package preview
+package plan
 
 import (
 	"context"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/review"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/values"
 )
 
@@ -52,14 +52,14 @@ func (r *Runner) Local(ctx context.Context, request Local) (mask.Comparison, err
 			return mask.Comparison{}, c.fail(err)
 		}
 	}
-	c.changes, err = compare.Objects(request.visible(old.Objects, !request.NoHooks), request.visible(new.Objects, !request.NoHooks), request.Compare)
+	c.changes, err = diff.Objects(request.visible(old.Objects, !request.NoHooks), request.visible(new.Objects, !request.NoHooks), request.Compare)
 	if err == nil {
 		err = live.CheckSecrets(c.changes)
 	}
 	if err != nil {
 		return mask.Comparison{}, c.fail(err)
 	}
-	c.notes = review.Changes(c.changes, new.Objects)
+	c.notes = notes.Changes(c.changes, new.Objects)
 	return c.finish(nil)
 }
 

@@ -1,12 +1,12 @@
-package review
+package notes
 
 import (
 	"reflect"
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/plan/diff"
 )
 
 // immutableFields are those that charts are known to change. Validation finds
@@ -32,20 +32,20 @@ var deletions = map[string]string{
 }
 
 // Changes returns the notes on a set of changes. objects is the whole new side.
-func Changes(changes []compare.Change, objects []*manifest.Object) []Note {
+func Changes(changes []diff.Change, objects []*manifest.Object) []Note {
 	var notes []Note
 	var restarting, rotated []*manifest.Object
 	for _, change := range changes {
 		object := change.Object()
-		renamed := change.Type == compare.Modified && change.Old.ID != change.New.ID
+		renamed := change.Type == diff.Modified && change.Old.ID != change.New.ID
 		switch {
 		case object.Hook != "" || !isBuiltIn(object):
 			// Hooks are created anew each time.
-		case change.Type == compare.Removed || renamed:
+		case change.Type == diff.Removed || renamed:
 			if text, ok := deletions[object.Kind]; ok && !object.Keep {
 				notes = append(notes, About(Deletion, text, object))
 			}
-		case change.Type == compare.Modified:
+		case change.Type == diff.Modified:
 			if fields := changedImmutables(change); len(fields) > 0 {
 				notes = append(notes, About(Immutable, "Kubernetes will refuse the change to {}: "+strings.Join(fields, ", ")+" cannot be changed", change.New))
 			}
@@ -56,7 +56,7 @@ func Changes(changes []compare.Change, objects []*manifest.Object) []Note {
 				rotated = append(rotated, change.New)
 			}
 		}
-		if change.Type == compare.Kept {
+		if change.Type == diff.Kept {
 			notes = append(notes, About(NotApplied, "Helm will not delete {}: it has helm.sh/resource-policy: keep, and only leaves the release", object))
 		}
 	}
@@ -75,11 +75,11 @@ func field(object *manifest.Object, pointer string) any {
 	return manifest.ParsePointer(pointer).Get(data)
 }
 
-func differs(change compare.Change, pointer string) bool {
+func differs(change diff.Change, pointer string) bool {
 	return !reflect.DeepEqual(field(change.Old, pointer), field(change.New, pointer))
 }
 
-func changedImmutables(change compare.Change) []string {
+func changedImmutables(change diff.Change) []string {
 	pointers := immutableFields[change.New.Kind]
 	if (change.New.IsSecret() || change.New.Kind == "ConfigMap") && field(change.Old, "/immutable") == true {
 		pointers = append(slices.Clone(pointers), "/data", "/stringData", "/binaryData")
@@ -103,7 +103,7 @@ func rollsOut(object *manifest.Object) bool {
 	return isWorkload(object) && field(object, "/spec/updateStrategy/type") != "OnDelete"
 }
 
-func isRotated(change compare.Change) bool {
+func isRotated(change diff.Change) bool {
 	old, _ := change.Old.Data()
 	new, _ := change.New.Data()
 	before, _ := manifest.Payload(old)
@@ -116,7 +116,7 @@ func isRotated(change compare.Change) bool {
 	return false
 }
 
-func staleSecrets(rotated []*manifest.Object, changes []compare.Change, objects, restarting []*manifest.Object) []Note {
+func staleSecrets(rotated []*manifest.Object, changes []diff.Change, objects, restarting []*manifest.Object) []Note {
 	if len(rotated) == 0 {
 		return nil
 	}
@@ -125,7 +125,7 @@ func staleSecrets(rotated []*manifest.Object, changes []compare.Change, objects,
 		fresh[workload] = true
 	}
 	for _, change := range changes {
-		if change.Type == compare.Added {
+		if change.Type == diff.Added {
 			fresh[change.New.Base] = true
 		}
 	}

@@ -1,4 +1,4 @@
-package preview
+package plan
 
 import (
 	"context"
@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/compare"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/review"
 	"helm-secrets-diff/internal/values"
 )
 
@@ -164,7 +164,7 @@ func (u *upgrade) readStored(ctx context.Context) (s stored, err error) {
 
 // compare decides the verdict. It returns the wait for validation, which runs
 // while the changes are masked.
-func (u *upgrade) compare(ctx context.Context) (pending func() ([]review.Note, error), err error) {
+func (u *upgrade) compare(ctx context.Context) (pending func() ([]notes.Note, error), err error) {
 	if u.rendered, err = u.render(); err != nil {
 		return nil, err
 	}
@@ -173,17 +173,17 @@ func (u *upgrade) compare(ctx context.Context) (pending func() ([]review.Note, e
 	u.changed = current == nil
 	if last := u.stored.last; last != nil && last.Info.Status != releases.Deployed {
 		u.changed = true
-		u.notes = append(u.notes, review.About(review.Retry, fmt.Sprintf(
+		u.notes = append(u.notes, notes.About(notes.Retry, fmt.Sprintf(
 			"release %s must be deployed again: its last revision (%d) is %s", u.Release.Name, last.Revision, last.Info.Status)))
 	}
 	threeWay := !u.Offline && (u.ThreeWay || u.TakeOwnership)
-	var applied []compare.Change
+	var applied []diff.Change
 	// Most runs end here, without parsing a manifest.
 	if current == nil || threeWay || current.Manifest != u.rendered.Manifest || !slices.Equal(current.Hooks, u.rendered.Hooks) {
 		if applied, err = u.compareObjects(ctx, threeWay); err != nil {
 			return nil, err
 		}
-		u.notes = append(u.notes, review.Changes(applied, u.new)...)
+		u.notes = append(u.notes, notes.Changes(applied, u.new)...)
 	}
 	u.changes = applied
 	if err := u.compareCRDs(ctx); err != nil {
@@ -199,7 +199,7 @@ func (u *upgrade) compare(ctx context.Context) (pending func() ([]review.Note, e
 		return nil, nil
 	}
 	reviewed := slices.Clone(u.notes)
-	return process.Start(func() ([]review.Note, error) { return u.validate(ctx, applied, reviewed) }).Wait, nil
+	return process.Start(func() ([]notes.Note, error) { return u.validate(ctx, applied, reviewed) }).Wait, nil
 }
 
 func (u *upgrade) parse() (err error) {
@@ -214,12 +214,12 @@ func (u *upgrade) parse() (err error) {
 	return err
 }
 
-func (u *upgrade) compareObjects(ctx context.Context, threeWay bool) ([]compare.Change, error) {
+func (u *upgrade) compareObjects(ctx context.Context, threeWay bool) ([]diff.Change, error) {
 	if err := u.parse(); err != nil {
 		return nil, err
 	}
-	pairs := compare.Pair(u.visible(u.old, !u.NoHooks), u.visible(u.new, !u.NoHooks))
-	changes, err := compare.Pairs(pairs, u.Compare)
+	pairs := diff.Pair(u.visible(u.old, !u.NoHooks), u.visible(u.new, !u.NoHooks))
+	changes, err := diff.Pairs(pairs, u.Compare)
 	if err == nil {
 		err = live.CheckSecrets(changes)
 	}
@@ -230,8 +230,8 @@ func (u *upgrade) compareObjects(ctx context.Context, threeWay bool) ([]compare.
 	if err != nil {
 		return nil, err
 	}
-	changes, notes, err := applier.ThreeWay(ctx, pairs, u.Compare)
-	u.notes = append(u.notes, withoutRepeats(notes, review.Changes(changes, nil))...)
+	changes, found, err := applier.ThreeWay(ctx, pairs, u.Compare)
+	u.notes = append(u.notes, withoutRepeats(found, notes.Changes(changes, nil))...)
 	return changes, err
 }
 
@@ -255,26 +255,26 @@ func (u *upgrade) applier() (*live.Upgrade, error) {
 	return applier, err
 }
 
-func (u *upgrade) validate(ctx context.Context, changes []compare.Change, reviewed []review.Note) ([]review.Note, error) {
+func (u *upgrade) validate(ctx context.Context, changes []diff.Change, reviewed []notes.Note) ([]notes.Note, error) {
 	applier, err := u.applier()
 	if err != nil {
 		return nil, err
 	}
-	notes, err := applier.Validate(ctx, changes)
+	found, err := applier.Validate(ctx, changes)
 	for _, warning := range u.client.Warnings() {
-		note := review.Note{Kind: review.Warning, Text: "the API server warns:", Detail: warning}
+		note := notes.Note{Kind: notes.Warning, Text: "the API server warns:", Detail: warning}
 		if field, isUnknown := strings.CutPrefix(warning, "unknown field "); isUnknown {
-			note = review.Note{Kind: review.Warning, Text: "the API server will drop the unknown field", Field: strings.Trim(field, `"`)}
+			note = notes.Note{Kind: notes.Warning, Text: "the API server will drop the unknown field", Field: strings.Trim(field, `"`)}
 		}
-		notes = append(notes, note)
+		found = append(found, note)
 	}
-	return withoutRepeats(notes, reviewed), err
+	return withoutRepeats(found, reviewed), err
 }
 
 // withoutRepeats drops what the server found that review found too, in more detail.
-func withoutRepeats(fromServer, reviewed []review.Note) []review.Note {
-	return slices.DeleteFunc(fromServer, func(note review.Note) bool {
-		return note.Kind == review.Immutable && slices.ContainsFunc(reviewed, func(known review.Note) bool {
+func withoutRepeats(fromServer, reviewed []notes.Note) []notes.Note {
+	return slices.DeleteFunc(fromServer, func(note notes.Note) bool {
+		return note.Kind == notes.Immutable && slices.ContainsFunc(reviewed, func(known notes.Note) bool {
 			return known.Kind == note.Kind && known.Objects[0].Base == note.Objects[0].Base
 		})
 	})

@@ -1,4 +1,4 @@
-package preview
+package plan
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/mask"
+	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/review"
 )
 
 // parallelReleases is low because each check is parallel in itself.
@@ -108,7 +108,7 @@ func (r *Runner) checkDrift(ctx context.Context, request Drift, history releases
 	r.Trace("compared")
 	c.changes, c.notes, checked.masker = checked.drift.Changes, checked.drift.Notes, c.masker
 	if last, status := history.Last(); status != releases.Deployed {
-		c.notes = append(c.notes, review.About(review.Warning, fmt.Sprintf(
+		c.notes = append(c.notes, notes.About(notes.Warning, fmt.Sprintf(
 			"revision %d of release %s is %s; the cluster was compared with revision %d", last, history.Name.Name, status, checked.record.Revision)))
 	}
 	checked.Comparison, err = c.finish(nil)
