@@ -18,10 +18,10 @@ import (
 
 	"helm-secrets-diff/internal/compat/plugins"
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/exit/supervise"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/process"
 	"helm-secrets-diff/internal/report"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/sanitize"
 )
 
 // The roles beside those of the companions.
@@ -68,7 +68,7 @@ func Main(argv []string) int {
 	a := newApp(role)
 	a.underHelm = role != standIn && os.Getenv("HELM_PLUGIN_DIR") != ""
 	silenceLibraries()
-	return a.conclude(process.Supervise(a.underHelm, func() (bool, error) {
+	return a.conclude(supervise.Supervise(a.underHelm, func() (bool, error) {
 		err := a.dispatch(context.Background(), args)
 		return a.detailed && !a.revert && report.Changed(*a.results.Load()), err
 	}))
@@ -100,7 +100,7 @@ func (a *app) conclude(outcome exit.Outcome) int {
 
 func (a *app) printError(err error) *exit.Error {
 	failure := exit.Describe(err)
-	failure = failure.Class.Errorf("%s", text.Inert(failure.Error())).Try("%s", failure.Hint)
+	failure = failure.Class.Errorf("%s", sanitize.Inert(failure.Error())).Try("%s", failure.Hint)
 	if _, stopped := errors.AsType[exit.Signalled](err); stopped {
 		failure.Hint = "there is no verdict; run it again"
 	}

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/exit/supervise"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan"
-	"helm-secrets-diff/internal/process"
 )
 
 func (a *app) driftRequest(args []string) (plan.Drift, error) {
@@ -97,7 +97,7 @@ func (a *app) revertDrift(ctx context.Context, runner *plan.Runner, drifted []pl
 		return err
 	}
 
-	signals, release := process.Intercept()
+	signals, release := supervise.Intercept()
 	defer release()
 	var received os.Signal
 	interrupted := func() bool {

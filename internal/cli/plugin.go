@@ -16,7 +16,7 @@ import (
 
 	"helm-secrets-diff/internal/compat/plugins"
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/files"
+	"helm-secrets-diff/internal/support/userfile"
 )
 
 // Version is the plugin's, as in plugin.yaml.
@@ -91,7 +91,7 @@ func (a *app) runSetup() error {
 		err = nil
 	}
 	completion, completionErr := a.completion(plugin)
-	err = errors.Join(err, completionErr, files.Replace(filepath.Join(pluginDirectory(installed.Binary), "completion.yaml"), completion, 0o644))
+	err = errors.Join(err, completionErr, userfile.Replace(filepath.Join(pluginDirectory(installed.Binary), "completion.yaml"), completion, 0o644))
 	if err != nil {
 		return exit.Usage.Errorf("cannot finish the installation: %w", err).Try("make the plugin's directory writable")
 	}

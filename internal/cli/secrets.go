@@ -14,10 +14,10 @@ import (
 	"helm-secrets-diff/internal/compat/helmwrapper"
 	"helm-secrets-diff/internal/compat/plugins"
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/files"
 	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/secrets/editor"
 	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/support/userfile"
 	"helm-secrets-diff/internal/values/load"
 )
 
@@ -137,7 +137,7 @@ func (a *app) deliver(path string, data []byte) error {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return exit.Usage.Errorf("--in-place needs a local file")
 	}
-	if err := files.Replace(path, data, 0o600); err != nil {
+	if err := userfile.Replace(path, data, 0o600); err != nil {
 		return exit.Values.Errorf("cannot write %s: %w", path, err).Try("check the permissions of its directory")
 	}
 	return nil
@@ -145,7 +145,7 @@ func (a *app) deliver(path string, data []byte) error {
 
 func (a *app) runEncrypt(ctx context.Context, args []string) error {
 	path := args[0]
-	content, err := files.Read(path)
+	content, err := userfile.Read(path)
 	if err != nil {
 		return exit.Values.Errorf("cannot read %s: %w", path, err).Try("check the path; 'helm secrets-diff edit' creates a new file")
 	}

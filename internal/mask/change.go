@@ -10,7 +10,7 @@ import (
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/plan/notes"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/sanitize"
 )
 
 // Changes masks the changes. Every one of them appears in the result. notes
@@ -64,7 +64,7 @@ func (m *Masker) change(c diff.Change) Change {
 	id := m.identity(object)
 	out := Change{
 		Type: c.Type, OldExists: c.Old != nil, NewExists: c.New != nil,
-		Heading:   Text{cmp.Or(text.Inert(c.Label), id.String())},
+		Heading:   Text{cmp.Or(sanitize.Inert(c.Label), id.String())},
 		Namespace: Text{id.Namespace}, Name: Text{id.Name}, Kind: Text{id.Kind}, API: Text{id.API},
 		APIVersion: m.word(cmp.Or(c.New, c.Old).APIVersion),
 	}
@@ -88,7 +88,7 @@ func (m *Masker) change(c diff.Change) Change {
 
 // word masks a short text that is never made from values in practice.
 func (m *Masker) word(word string) Text {
-	return Text{text.Inert(m.search.scrub(publicLine(word)).show(nil))}
+	return Text{sanitize.Inert(m.search.scrub(publicLine(word)).show(nil))}
 }
 
 func (m *Masker) identity(object *manifest.Object) manifest.ID {
@@ -108,7 +108,7 @@ func (m *Masker) identity(object *manifest.Object) manifest.ID {
 			}
 		}
 	}
-	id.Namespace, id.Name = text.Inert(id.Namespace), text.Inert(id.Name)
+	id.Namespace, id.Name = sanitize.Inert(id.Namespace), sanitize.Inert(id.Name)
 	return id
 }
 
@@ -217,7 +217,7 @@ func (m *Masker) fields(fields []diff.Field, c Change) []Field {
 	wanted, _ := manifest.Decode(c.Side(true))
 	out := make([]Field, len(fields))
 	for i, f := range fields {
-		out[i] = Field{Manager: Text{text.Inert(m.outside(f.Manager))}, Time: f.Time, Upgrade: f.Upgrade}
+		out[i] = Field{Manager: Text{sanitize.Inert(m.outside(f.Manager))}, Time: f.Time, Upgrade: f.Upgrade}
 		if len(f.Path) == 0 {
 			continue
 		}
@@ -235,7 +235,7 @@ func (m *Masker) fields(fields []diff.Field, c Change) []Field {
 		if len(path) < len(f.Path) {
 			path = path.Child("<hidden>")
 		}
-		out[i].Path, out[i].Wanted = Text{text.Inert(path.String())}, valueAt(f.Path, wanted)
+		out[i].Path, out[i].Wanted = Text{sanitize.Inert(path.String())}, valueAt(f.Path, wanted)
 		if f.LivePath != nil {
 			out[i].Live = valueAt(f.LivePath, live)
 		}

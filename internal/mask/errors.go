@@ -10,7 +10,7 @@ import (
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan/notes"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/sanitize"
 	"helm-secrets-diff/internal/values"
 )
 
@@ -150,7 +150,7 @@ func (m *Masker) rejection(r *notes.Rejection) *exit.Error {
 	for _, cause := range slices.Compact(causes) {
 		message += "\n  " + cause
 	}
-	failure := exit.Render.Errorf("%s", text.Inert(message))
+	failure := exit.Render.Errorf("%s", sanitize.Inert(message))
 	return failure.Try("%s", cmp.Or(r.Hint, "fix the chart or its values; --disable-validation skips this check"))
 }
 

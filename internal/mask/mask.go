@@ -14,8 +14,9 @@ import (
 
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan/diff"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/sanitize"
 	"helm-secrets-diff/internal/values"
+	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -86,7 +87,7 @@ func New(in Input) *Masker {
 
 // shareSecrets makes a path that is secret in one revision secret in the other.
 func shareSecrets(from, to *side) {
-	for path, leaf := range tree.Leaves(to.Values) {
+	for path, leaf := range keypath.Leaves(to.Values) {
 		if value := tree.Text(leaf); from.secrets[path] != "" && to.secrets[path] == "" && value != "" {
 			to.secrets[path], to.presumed[path] = value, true
 		}
@@ -133,7 +134,7 @@ func (m *Masker) fillSearch() {
 	for _, s := range m.sides() {
 		for _, path := range slices.Sorted(maps.Keys(s.secrets)) {
 			harmless := isChartWord
-			if s.presumed[path] && !isCredential(tree.LastKey(path)) {
+			if s.presumed[path] && !isCredential(keypath.LastKey(path)) {
 				harmless = isChartText
 			}
 			m.search.add(s.secrets[path], part{secret, path}, harmless)
@@ -151,8 +152,8 @@ func (m *Masker) fillSearch() {
 
 func (m *Masker) addAttempts(c *classifier) {
 	for _, attempt := range m.Attempts {
-		s, deployed := newSide(attempt, c), tree.Leaves(m.Old.Values)
-		leaves := tree.Leaves(attempt.Values)
+		s, deployed := newSide(attempt, c), keypath.Leaves(m.Old.Values)
+		leaves := keypath.Leaves(attempt.Values)
 		for _, path := range slices.Sorted(maps.Keys(leaves)) {
 			// Without files, any string that the attempt brought may be secret.
 			if value, isString := leaves[path].(string); s.secrets[path] != "" || m.blind && isString && deployed[path] != value {
@@ -170,8 +171,8 @@ func (m *Masker) isKnownKey(key string) bool {
 	if m.knownKeys == nil {
 		m.knownKeys = map[string]bool{}
 		for _, s := range m.sides() {
-			for path := range tree.Leaves(s.Values) {
-				for step := range strings.SplitSeq(tree.Shape(path), ".") {
+			for path := range keypath.Leaves(s.Values) {
+				for step := range strings.SplitSeq(keypath.Shape(path), ".") {
 					m.knownKeys[strings.TrimRight(step, "[]")] = true
 				}
 			}
@@ -221,7 +222,7 @@ func (m *Masker) ChangedSecrets() []Text {
 	slices.Sort(paths)
 	var changed []Text
 	for _, path := range slices.Compact(paths) {
-		changed = append(changed, Text{text.Inert(path)})
+		changed = append(changed, Text{sanitize.Inert(path)})
 	}
 	return changed
 }

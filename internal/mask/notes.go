@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/plan/notes"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/sanitize"
 )
 
 // Notes masks notes, and adds those on masking itself. It follows Changes.
@@ -30,7 +30,7 @@ func (m *Masker) Notes(found []notes.Note) []Note {
 		if note.Field != "" {
 			message += " " + m.fieldPath(note.Field, slices.Collect(maps.Keys(m.shown))...)
 		}
-		masked = append(masked, Note{note.Kind, Text{text.Inert(message)}})
+		masked = append(masked, Note{note.Kind, Text{sanitize.Inert(message)}})
 	}
 	slices.SortStableFunc(masked, func(a, b Note) int {
 		return cmp.Or(strings.Compare(string(a.Kind), string(b.Kind)), strings.Compare(a.Text.text, b.Text.text))

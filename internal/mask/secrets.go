@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/text"
 	"helm-secrets-diff/internal/values"
+	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -73,11 +73,11 @@ func newClassifier(known Known) *classifier {
 	}
 	for _, pattern := range known.Keys {
 		// A pattern covers everything below what it matches.
-		c.keys = append(c.keys, regexp.MustCompile(`^`+text.Glob(strings.ToValidUTF8(pattern, "*"))+`($|[.\[])`))
+		c.keys = append(c.keys, regexp.MustCompile(`^`+keypath.Glob(strings.ToValidUTF8(pattern, "*"))+`($|[.\[])`))
 	}
 	for _, file := range known.Named {
 		for _, path := range file.Paths {
-			c.namedPaths[tree.Shape(path)] = true
+			c.namedPaths[keypath.Shape(path)] = true
 		}
 	}
 	for _, file := range slices.Concat(known.Named, known.Decrypted) {
@@ -92,14 +92,14 @@ func newClassifier(known Known) *classifier {
 	}
 	c.supplied = newStored(known.Supplied.Map, nil)
 	for _, s := range known.Supplied.Secrets {
-		c.exact[s], c.shapes[tree.Shape(s.Path)] = true, true
+		c.exact[s], c.shapes[keypath.Shape(s.Path)] = true, true
 		c.texts[s.Text] = len(s.Text) >= searchable && !wordLike.MatchString(s.Text)
 	}
 	for path, leaf := range c.supplied.leaves {
 		if c.isMarked(path, leaf) {
-			c.shapes[tree.Shape(path)] = true
+			c.shapes[keypath.Shape(path)] = true
 		} else {
-			c.plain[values.Secret{Path: tree.Shape(path), Text: tree.Text(leaf)}] = true
+			c.plain[values.Secret{Path: keypath.Shape(path), Text: tree.Text(leaf)}] = true
 		}
 	}
 	return c
@@ -108,7 +108,7 @@ func newClassifier(known Known) *classifier {
 // isMarked reports whether a value was decrypted here or named as a secret.
 func (c *classifier) isMarked(path string, leaf any) bool {
 	value := tree.Text(leaf)
-	if c.exact[values.Secret{Path: path, Text: value}] || c.texts[value] || c.namedPaths[tree.Shape(path)] ||
+	if c.exact[values.Secret{Path: path, Text: value}] || c.texts[value] || c.namedPaths[keypath.Shape(path)] ||
 		slices.ContainsFunc(c.keys, func(key *regexp.Regexp) bool { return key.MatchString(path) }) {
 		return true
 	}
@@ -125,7 +125,7 @@ type stored struct {
 }
 
 func newStored(values map[string]any, payloads *payloadSet) stored {
-	leaves := tree.Leaves(values)
+	leaves := keypath.Leaves(values)
 	return stored{leaves, listLengths(leaves), payloads}
 }
 
@@ -158,7 +158,7 @@ func (s stored) looksLikeCredential(path string) bool {
 	if variable, isValue := strings.CutSuffix(path, "].value"); isValue && isCredential(tree.Text(s.leaves[variable+"].name"])) {
 		return true
 	}
-	keys := strings.Split(strings.ReplaceAll(tree.Shape(path), "[]", ""), ".")
+	keys := strings.Split(strings.ReplaceAll(keypath.Shape(path), "[]", ""), ".")
 	// Below "secret", these describe a Secret.
 	if slices.Contains([]string{"name", "secretName", "key", "type", "mountPath", "path"}, keys[len(keys)-1]) {
 		return false
@@ -190,15 +190,15 @@ func (c *classifier) classify(s stored, path string) certainty {
 		return notSecret // Booleans only choose branches.
 	case c.isMarked(path, leaf):
 		return certain
-	case c.plain[values.Secret{Path: tree.Shape(path), Text: value}]:
+	case c.plain[values.Secret{Path: keypath.Shape(path), Text: value}]:
 		return notSecret
-	case c.shapes[tree.Shape(path)]:
+	case c.shapes[keypath.Shape(path)]:
 		return certain
 	}
 	// From here on, the value is known only from a stored release. Small
 	// numbers are counts and ports, even beside a credential.
 	_, isString := leaf.(string)
-	key := tree.LastKey(path)
+	key := keypath.LastKey(path)
 	if !isString && !isCredential(key) && (len(value) < 4 || strings.HasSuffix(strings.ToLower(key), "port")) {
 		return notSecret
 	}

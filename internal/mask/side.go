@@ -7,7 +7,8 @@ import (
 	"sync"
 
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
+	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -133,7 +134,7 @@ func (s *side) wouldInherit(r Renderer, omitted []string) bool {
 	if len(omitted) == 0 {
 		return false
 	}
-	defaults := tree.Leaves(r.Inherited)
+	defaults := keypath.Leaves(r.Inherited)
 	return slices.ContainsFunc(omitted, func(path string) bool { return tree.Text(defaults[path]) == s.secrets[path] })
 }
 
@@ -149,7 +150,7 @@ func (s *side) try(r Renderer, standIns *standIns) *probe {
 	variant := func(i int, shift bool) *rendered {
 		return render(Probe{Values: standIns.values[i], Lookup: standIns.lookup(variants[i]), ShiftClock: shift && r.MayVary})
 	}
-	second := process.Start(func() (*rendered, error) { return variant(1, true), nil })
+	second := parallel.Start(func() (*rendered, error) { return variant(1, true), nil })
 	p := &probe{standIns: standIns}
 	p.renders[0] = variant(0, false)
 	if p.renders[1], _ = second.Wait(); p.renders[0] == nil || p.renders[1] == nil {

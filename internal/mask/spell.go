@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -117,7 +118,7 @@ func (m *Masker) skeleton(object *manifest.Object) []line {
 		return []line{hiddenAfter("# ", withheld, object.Text)}
 	}
 	var s sealer
-	data = tree.Replace(data, func(path string, leaf any) (any, bool) {
+	data = keypath.Replace(data, func(path string, leaf any) (any, bool) {
 		if path == "apiVersion" || path == "kind" {
 			return leaf, true
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -131,7 +132,7 @@ type standIns struct {
 func newStandIns(p plan, values map[string]any, secrets map[string]string, paths []string) *standIns {
 	s := &standIns{plan: p, paths: paths, numbers: map[*variant]map[string]int{variants[0]: {}, variants[1]: {}}}
 	indexes, ordinals := make(map[string]int, len(paths)), map[string]int{}
-	leaves := tree.Leaves(values)
+	leaves := keypath.Leaves(values)
 	for index, path := range paths {
 		if indexes[path] = index; p.omit(secrets[path]) {
 			s.omitted = append(s.omitted, path)
@@ -141,7 +142,7 @@ func newStandIns(p plan, values map[string]any, secrets map[string]string, paths
 		}
 	}
 	for i, v := range variants {
-		s.values[i] = tree.Replace(values, func(path string, leaf any) (any, bool) {
+		s.values[i] = keypath.Replace(values, func(path string, leaf any) (any, bool) {
 			text, isSecret := secrets[path]
 			if !isSecret {
 				return leaf, true

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/values/tree"
+	"helm-secrets-diff/internal/values/keypath"
 )
 
 // unexplained decides on the lines that no outline accounts for.
@@ -75,7 +75,7 @@ func (s *side) givesSecretsTo(object *manifest.Object) bool {
 		return false
 	}
 	return slices.ContainsFunc(slices.Collect(maps.Keys(s.secrets)), func(path string) bool {
-		return strings.HasPrefix(path, tree.Key("", steps[2])+".") || strings.HasPrefix(path, "global.")
+		return strings.HasPrefix(path, keypath.Key("", steps[2])+".") || strings.HasPrefix(path, "global.")
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/notes"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
 )
 
 // parallelReleases is low because each check is parallel in itself.
@@ -48,7 +48,7 @@ func (r *Runner) Drift(ctx context.Context, request Drift) ([]Checked, error) {
 	if err != nil {
 		return nil, err
 	}
-	process.Start(client.Discover) // Its result is waited for by whoever needs it.
+	parallel.Start(client.Discover) // Its result is waited for by whoever needs it.
 	var histories []releases.History
 	if request.Release.Name == "" {
 		histories, err = store.All(ctx, request.Release.Namespace)
@@ -61,7 +61,7 @@ func (r *Runner) Drift(ctx context.Context, request Drift) ([]Checked, error) {
 		return nil, err
 	}
 	var done atomic.Int64
-	return process.Map(histories, parallelReleases, func(history releases.History) (Checked, error) {
+	return parallel.Map(histories, parallelReleases, func(history releases.History) (Checked, error) {
 		checked := Checked{Comparison: mask.Comparison{Release: history.Name}}
 		checked.Err = r.checkDrift(ctx, request, history, &checked)
 		if request.Progress != nil {

@@ -7,7 +7,8 @@ import (
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/mask"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
+	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -38,7 +39,7 @@ func (u *upgrade) describeSides(input *mask.Input) {
 		input.Old = &mask.Side{Objects: slices.Concat(u.old, u.oldCRDs), Values: tree.Merge(leftovers, current.Values), Renderers: func() []mask.Renderer {
 			return u.storedRenderers(current, u.renderer, u.oldCRDs)
 		}}
-		same := process.Start(func() (bool, error) { return hasTemplatesOf(u.renderer.chart, current) })
+		same := parallel.Start(func() (bool, error) { return hasTemplatesOf(u.renderer.chart, current) })
 		input.Old.SameTemplates = func() bool {
 			yes, _ := same.Wait()
 			return yes
@@ -57,7 +58,7 @@ func leftovers(defaults map[string]any, survey *render.Survey) map[string]any {
 			}
 			continue
 		}
-		for _, leaf := range tree.Leaves(map[string]any{key: value}) {
+		for _, leaf := range keypath.Leaves(map[string]any{key: value}) {
 			if text, isString := leaf.(string); isString && !survey.Contains(text) {
 				picked[key] = value
 			}

@@ -14,7 +14,7 @@ import (
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/plan/notes"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
 	"helm-secrets-diff/internal/values"
 )
 
@@ -95,11 +95,11 @@ func (u *upgrade) gather(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	var storedTask *process.Task[stored]
-	var apiTask *process.Task[*client.API]
+	var storedTask *parallel.Task[stored]
+	var apiTask *parallel.Task[*client.API]
 	if !u.Offline {
-		storedTask = process.Start(func() (stored, error) { return u.readStored(ctx) })
-		apiTask = process.Start(func() (*client.API, error) {
+		storedTask = parallel.Start(func() (stored, error) { return u.readStored(ctx) })
+		apiTask = parallel.Start(func() (*client.API, error) {
 			cluster, err := u.Connect()
 			if err != nil {
 				return nil, err
@@ -108,7 +108,7 @@ func (u *upgrade) gather(ctx context.Context) (err error) {
 			return cluster.Discover()
 		})
 	}
-	chartTask := process.Start(func() (render.Chart, error) { return u.loadChart(u.helm, u.Chart, u.Source) })
+	chartTask := parallel.Start(func() (render.Chart, error) { return u.loadChart(u.helm, u.Chart, u.Source) })
 	if u.supplied, err = values.Merge(ctx, u.Values, u.helm.Syntax(), u.Reader); err != nil {
 		return err
 	}
@@ -199,7 +199,7 @@ func (u *upgrade) compare(ctx context.Context) (pending func() ([]notes.Note, er
 		return nil, nil
 	}
 	reviewed := slices.Clone(u.notes)
-	return process.Start(func() ([]notes.Note, error) { return u.validate(ctx, applied, reviewed) }).Wait, nil
+	return parallel.Start(func() ([]notes.Note, error) { return u.validate(ctx, applied, reviewed) }).Wait, nil
 }
 
 func (u *upgrade) parse() (err error) {

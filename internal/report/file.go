@@ -4,9 +4,9 @@ import (
 	"bytes"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/files"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/notes"
+	"helm-secrets-diff/internal/support/userfile"
 )
 
 // fileVersion changes only if a field is removed or changes its meaning.
@@ -61,7 +61,7 @@ func WriteFile(path string, results []mask.Comparison, failure *exit.Error, code
 	var out bytes.Buffer
 	err := encode(&out, f)
 	if err == nil {
-		err = files.Replace(path, out.Bytes(), 0o644)
+		err = userfile.Replace(path, out.Bytes(), 0o644)
 	}
 	if err != nil {
 		return exit.Internal.Errorf("cannot write the report %s: %w", path, err).Try("check that its directory exists and is writable")

@@ -11,7 +11,7 @@ import (
 
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/diff"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/sanitize"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 )
 
 // Text from a chart or a cluster appears only inside code, where nothing is
-// a tag, a link or a mention, and always goes through text.Inert.
+// a tag, a link or a mention, and always goes through sanitize.Inert.
 
 var backticks = regexp.MustCompile("`+")
 
@@ -38,7 +38,7 @@ func delimiter(content string, atLeast int) string {
 var inlineEscaper = strings.NewReplacer("\n", `\n`, "|", `\u007c`)
 
 func inlineCode(content string) string {
-	if content = inlineEscaper.Replace(text.Inert(content)); strings.TrimSpace(content) == "" {
+	if content = inlineEscaper.Replace(sanitize.Inert(content)); strings.TrimSpace(content) == "" {
 		return ""
 	}
 	if ticks := delimiter(content, 1); len(ticks) > 1 {
@@ -143,9 +143,9 @@ type fold struct {
 }
 
 func (p *Printer) fold(e entry) fold {
-	heading := html.EscapeString(inlineEscaper.Replace(text.Inert(e.Heading.String())))
+	heading := html.EscapeString(inlineEscaper.Replace(sanitize.Inert(e.Heading.String())))
 	f := fold{summary: "<code>" + heading + "</code> " + styles[e.Type].word}
-	add := func(line string) { f.lines = append(f.lines, text.Inert(strings.TrimSuffix(line, "\r"))+"\n") }
+	add := func(line string) { f.lines = append(f.lines, sanitize.Inert(strings.TrimSuffix(line, "\r"))+"\n") }
 	for _, field := range e.Fields {
 		add("# " + e.describe(field))
 	}

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/files"
-	"helm-secrets-diff/internal/process"
 	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/support/parallel"
+	"helm-secrets-diff/internal/support/userfile"
 	"helm-secrets-diff/internal/values/load"
 )
 
@@ -54,7 +54,7 @@ func Glob(patterns []string) ([]string, error) {
 }
 
 func recognise(path string) (*sops.File, error) {
-	data, err := files.Read(path)
+	data, err := userfile.Read(path)
 	if err != nil {
 		return nil, exit.Values.Errorf("cannot read %s: %w", path, err)
 	}
@@ -67,7 +67,7 @@ func ReadNamed(ctx context.Context, paths []string, syntax Syntax, reader *load.
 	if err != nil {
 		return nil, err
 	}
-	return process.Map(paths, parallelReads, func(path string) (Named, error) {
+	return parallel.Map(paths, parallelReads, func(path string) (Named, error) {
 		return readNamed(ctx, path, syntax, keys), nil
 	})
 }

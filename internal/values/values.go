@@ -7,8 +7,9 @@ import (
 	"regexp"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/process"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/parallel"
+	"helm-secrets-diff/internal/support/safeyaml"
+	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/load"
 	"helm-secrets-diff/internal/values/tree"
 )
@@ -51,7 +52,7 @@ type Values struct {
 
 // Merge reads, decrypts and merges the values.
 func Merge(ctx context.Context, options Options, syntax Syntax, reader *load.Reader) (*Values, error) {
-	layers, err := process.Map(options.Files, parallelReads, func(argument string) (*Values, error) {
+	layers, err := parallel.Map(options.Files, parallelReads, func(argument string) (*Values, error) {
 		file, err := reader.Read(ctx, argument, load.AsValues)
 		if err != nil {
 			return nil, err
@@ -86,8 +87,8 @@ func Merge(ctx context.Context, options Options, syntax Syntax, reader *load.Rea
 			}
 		}
 	}
-	if tree.Depth(merged.Map) > text.MaxDepth {
-		return nil, exit.Values.Errorf("the values are %w", text.ErrTooDeep).Try("flatten them")
+	if tree.Depth(merged.Map) > safeyaml.MaxDepth {
+		return nil, exit.Values.Errorf("the values are %w", safeyaml.ErrTooDeep).Try("flatten them")
 	}
 	return merged, nil
 }
@@ -95,13 +96,13 @@ func Merge(ctx context.Context, options Options, syntax Syntax, reader *load.Rea
 func parse(file *load.File, syntax Syntax) (*Values, error) {
 	parsed, err := syntax.Parse(file.Data)
 	if err != nil {
-		return nil, exit.Values.Errorf("%s: %w", file.Name, text.SyntaxError(err)).Try("correct the file")
+		return nil, exit.Values.Errorf("%s: %w", file.Name, safeyaml.SyntaxError(err)).Try("correct the file")
 	}
 	layer := &Values{Map: parsed}
 	if file.Plain == nil {
 		return layer, nil
 	}
-	leaves := tree.Leaves(parsed)
+	leaves := keypath.Leaves(parsed)
 	if file.Sealed.Wrapped() {
 		for path, leaf := range leaves {
 			layer.Secrets = append(layer.Secrets, Secret{path, tree.Text(leaf)})
@@ -126,7 +127,7 @@ func (v *Values) setFile(ctx context.Context, assignment string, syntax Syntax, 
 	if err != nil {
 		return err
 	}
-	v.Map = tree.Replace(v.Map, func(path string, leaf any) (any, bool) {
+	v.Map = keypath.Replace(v.Map, func(path string, leaf any) (any, bool) {
 		file, ok := leaf.(*load.File)
 		if !ok {
 			return leaf, true

@@ -17,7 +17,7 @@ import (
 	"sync"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/files"
+	"helm-secrets-diff/internal/support/userfile"
 )
 
 // process identifies a process for good: its number alone can be reused.
@@ -100,7 +100,7 @@ func note(root string, helmfile process, path string) error {
 	if err := os.MkdirAll(directory, 0o700); err != nil {
 		return err
 	}
-	return files.Replace(filepath.Join(directory, fmt.Sprintf("%x", sha256.Sum256([]byte(path)))), []byte(path), 0o600)
+	return userfile.Replace(filepath.Join(directory, fmt.Sprintf("%x", sha256.Sum256([]byte(path)))), []byte(path), 0o600)
 }
 
 // forgetEnded removes the notes of helmfile runs that are over. It leaves

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
 )
 
 // runChild runs Helm where this process has to stay, and passes signals on.
@@ -19,7 +19,7 @@ func (w Wrapper) runChild(args []string, signals <-chan os.Signal) error {
 	if err := child.Start(); err != nil {
 		return cannotStart(w.Helm, err)
 	}
-	ended := process.Start(func() (struct{}, error) { return struct{}{}, child.Wait() })
+	ended := parallel.Start(func() (struct{}, error) { return struct{}{}, child.Wait() })
 	for {
 		select {
 		case received := <-signals:

@@ -2,7 +2,7 @@ package helmwrapper
 
 import (
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/exit/supervise"
 )
 
 func newHandover() handover { return refusal{} }
@@ -17,7 +17,7 @@ func (refusal) offer([]byte) (string, error) {
 }
 
 func (refusal) run(w Wrapper, args []string) error {
-	signals, release := process.Intercept()
+	signals, release := supervise.Intercept()
 	defer release()
 	return w.runChild(args, signals)
 }

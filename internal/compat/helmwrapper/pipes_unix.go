@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/exit/supervise"
 )
 
 func (w Wrapper) replaceProcess(args []string) error {
@@ -26,7 +26,7 @@ type pipes struct {
 
 func (p *pipes) offer(data []byte) (path string, err error) {
 	if p.directory == "" {
-		p.signals, p.release = process.Intercept()
+		p.signals, p.release = supervise.Intercept()
 		p.directory, err = os.MkdirTemp("", "helm-secrets-diff-")
 	}
 	if err == nil {
@@ -65,7 +65,7 @@ func (p *pipes) run(w Wrapper, args []string) error {
 		if !w.Tied {
 			return w.replaceProcess(args)
 		}
-		p.signals, p.release = process.Intercept()
+		p.signals, p.release = supervise.Intercept()
 	}
 	return w.runChild(args, p.signals)
 }

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/files"
 	"helm-secrets-diff/internal/helm/binary"
 	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/support/userfile"
 	"helm-secrets-diff/internal/values/load"
 )
 
@@ -102,7 +102,7 @@ func isEncrypted(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	data, _ := files.Read(path)
+	data, _ := userfile.Read(path)
 	sealed, err := sops.Recognise(path, data)
 	return sealed != nil || err != nil
 }

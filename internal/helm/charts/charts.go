@@ -26,7 +26,7 @@ import (
 	"helm.sh/helm/v4/pkg/repo/v1"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/sanitize"
 )
 
 // Settings are Helm's global flags for repositories. Empty ones take Helm's defaults.
@@ -85,7 +85,7 @@ func (s Settings) Fetch(address string) ([]byte, error) {
 		if strings.HasSuffix(err.Error(), ": 404 Not Found") {
 			return nil, fmt.Errorf("404 Not Found: %w", fs.ErrNotExist)
 		}
-		return nil, errors.New(text.WithoutCredentials(err.Error()))
+		return nil, errors.New(sanitize.WithoutCredentials(err.Error()))
 	}
 	return data.Bytes(), nil
 }
@@ -103,7 +103,7 @@ func (s Settings) Locate(reference string, options Options, localFirst bool) (Lo
 
 // Failure names the chart that could not be loaded.
 func Failure(reference string, err error) error {
-	return exit.Chart.Errorf("%s", text.WithoutCredentials(fmt.Sprintf("cannot load chart %s: %v", reference, err)))
+	return exit.Chart.Errorf("%s", sanitize.WithoutCredentials(fmt.Sprintf("cannot load chart %s: %v", reference, err)))
 }
 
 func (s Settings) locate(reference string, options Options, localFirst bool) (Location, error) {

@@ -11,7 +11,7 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/kube/client"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
 )
 
 // Name identifies a release.
@@ -161,7 +161,7 @@ func (h History) Current(ctx context.Context) (*Record, error) {
 // After returns the revisions that follow one, oldest first.
 func (h History) After(ctx context.Context, revision int) ([]*Record, error) {
 	later := slices.DeleteFunc(slices.Clone(h.entries), func(e entry) bool { return e.revision <= revision })
-	return process.Map(later, client.Parallel, func(e entry) (*Record, error) { return h.store.driver.get(ctx, e) })
+	return parallel.Map(later, client.Parallel, func(e entry) (*Record, error) { return h.store.driver.get(ctx, e) })
 }
 
 // Get returns one revision.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"helm-secrets-diff/internal/values/tree"
+	"helm-secrets-diff/internal/values/keypath"
 )
 
 // Errors that both engines return.
@@ -24,7 +24,7 @@ const defaultsName = "values.yaml"
 // DefaultsFile lists the strings among a chart's default values as one file.
 func DefaultsFile(defaults map[string]any) File {
 	var b strings.Builder
-	for _, leaf := range tree.Leaves(defaults) {
+	for _, leaf := range keypath.Leaves(defaults) {
 		if value, ok := leaf.(string); ok {
 			b.WriteString(value + "\n")
 		}

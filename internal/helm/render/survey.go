@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/values/tree"
+	"helm-secrets-diff/internal/values/keypath"
 )
 
 // Survey is what a chart's template actions mention. It only ever saves work:
@@ -24,7 +24,7 @@ func NewSurvey(chart Chart, values ...map[string]any) *Survey {
 		s.actions = appendActions(s.actions, file.Data)
 	}
 	for _, layer := range values {
-		for _, leaf := range tree.Leaves(layer) {
+		for _, leaf := range keypath.Leaves(layer) {
 			if value, ok := leaf.(string); ok && strings.Contains(value, "{{") {
 				s.actions = appendActions(s.actions, []byte(value))
 			}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
 )
 
 // API is what a cluster serves.
@@ -48,7 +48,7 @@ func (c *Client) Discover() (*API, error) {
 }
 
 func (c *Client) readAPI() (*API, error) {
-	versionTask := process.Start(c.discovery.ServerVersion)
+	versionTask := parallel.Start(c.discovery.ServerVersion)
 	api := &API{resources: map[schema.GroupVersionKind]Resource{}}
 	groups, lists, err := discovery.ServerGroupsAndResources(c.discovery)
 	if partial, ok := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); ok {

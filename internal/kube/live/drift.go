@@ -16,7 +16,7 @@ import (
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/plan/notes"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -70,7 +70,7 @@ func (d DriftCheck) Run(ctx context.Context, objects []*manifest.Object) (*Drift
 	if err != nil {
 		return nil, err
 	}
-	repairs, err := process.Map(targets, client.Parallel, func(t *target) (*repair, error) { return c.object(ctx, t) })
+	repairs, err := parallel.Map(targets, client.Parallel, func(t *target) (*repair, error) { return c.object(ctx, t) })
 	if err != nil {
 		return nil, err
 	}

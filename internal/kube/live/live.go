@@ -20,7 +20,7 @@ import (
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -79,10 +79,10 @@ func fetch(ctx context.Context, cluster *client.Client, objects []*manifest.Obje
 		}
 	}
 	groups := slices.Collect(maps.Values(places))
-	if _, err = process.Map(groups, client.Parallel, func(group []*target) (struct{}, error) { return struct{}{}, list(ctx, group) }); err != nil {
+	if _, err = parallel.Map(groups, client.Parallel, func(group []*target) (struct{}, error) { return struct{}{}, list(ctx, group) }); err != nil {
 		return nil, err
 	}
-	_, err = process.Map(slices.Concat(groups...), client.Parallel, func(t *target) (struct{}, error) {
+	_, err = parallel.Map(slices.Concat(groups...), client.Parallel, func(t *target) (struct{}, error) {
 		t.get(ctx)
 		return struct{}{}, nil
 	})

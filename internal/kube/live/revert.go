@@ -18,7 +18,7 @@ import (
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan/notes"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
 )
 
 // Outcome says what happened to one drifted object. Err is nil if it was restored.
@@ -29,7 +29,7 @@ type Outcome struct {
 
 // Rehearse dry-runs the whole revert. It returns the objects that would fail.
 func (d *Drift) Rehearse(ctx context.Context) ([]Outcome, error) {
-	outcomes, err := process.Map(d.repairs, client.Parallel, func(r *repair) (Outcome, error) {
+	outcomes, err := parallel.Map(d.repairs, client.Parallel, func(r *repair) (Outcome, error) {
 		if r.live == nil && d.recreatesNamespace(r.namespace) {
 			return Outcome{r.object, nil}, nil
 		}

@@ -16,7 +16,7 @@ import (
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/plan/notes"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
 )
 
 // Upgrade previews, with server-side dry runs, how Helm would apply objects.
@@ -87,7 +87,7 @@ func (u *Upgrade) predict(ctx context.Context, pairs []diff.Change) (map[*manife
 	if err != nil {
 		return nil, err
 	}
-	results, err := process.Map(targets, client.Parallel, func(t *target) (prediction, error) {
+	results, err := parallel.Map(targets, client.Parallel, func(t *target) (prediction, error) {
 		return u.predictOne(ctx, t, previous[t.object], definitions)
 	})
 	predictions := map[*manifest.Object]prediction{}

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/safeyaml"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -101,14 +101,14 @@ func (o *Object) Data() (map[string]any, error) {
 func Decode(document string) (map[string]any, error) {
 	encoded, err := yaml.YAMLToJSON([]byte(document + "\n"))
 	if err != nil {
-		return nil, text.SyntaxError(err)
+		return nil, safeyaml.SyntaxError(err)
 	}
 	var data map[string]any
 	if err := json.Unmarshal(encoded, &data); err != nil {
-		return nil, text.SyntaxError(err)
+		return nil, safeyaml.SyntaxError(err)
 	}
-	if tree.Depth(data) > text.MaxDepth {
-		return nil, text.ErrTooDeep
+	if tree.Depth(data) > safeyaml.MaxDepth {
+		return nil, safeyaml.ErrTooDeep
 	}
 	return data, nil
 }
@@ -121,7 +121,7 @@ func lazily(document string) func() (map[string]any, error) {
 func (o *Object) WithData(data map[string]any) (*Object, error) {
 	encoded, err := yaml.Marshal(data)
 	if err != nil {
-		return nil, invalid(o.Source, text.SyntaxError(err))
+		return nil, invalid(o.Source, safeyaml.SyntaxError(err))
 	}
 	out := *o
 	out.Text, out.Form = strings.TrimSuffix(string(encoded), "\n"), Encoded
@@ -143,11 +143,11 @@ func (o *Object) As(form Form) (*Object, error) {
 	}
 	var generic map[any]any
 	if err := yamlv2.Unmarshal([]byte(o.Text+"\n"), &generic); err != nil {
-		return nil, invalid(o.Source, text.SyntaxError(err))
+		return nil, invalid(o.Source, safeyaml.SyntaxError(err))
 	}
 	normalised, err := yamlv2.Marshal(generic)
 	if err != nil {
-		return nil, invalid(o.Source, text.SyntaxError(err))
+		return nil, invalid(o.Source, safeyaml.SyntaxError(err))
 	}
 	out := *o
 	out.Text, out.Form = string(normalised), Normalised

@@ -11,7 +11,7 @@ import (
 
 	yamlv2 "go.yaml.in/yaml/v2"
 
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/safeyaml"
 )
 
 // MaxObjectSize is ten times what etcd stores by default.
@@ -155,7 +155,7 @@ func parseHeader(document string) (header, error) {
 		head = header{}
 	}
 	if err := yamlv2.Unmarshal([]byte(document), &head); err != nil {
-		return head, text.SyntaxError(err)
+		return head, safeyaml.SyntaxError(err)
 	}
 	return head, nil
 }

@@ -7,7 +7,7 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/values/keypath"
 )
 
 // Rules are the fields that --ignore takes out of a comparison.
@@ -22,7 +22,7 @@ type rule struct {
 // any text within the kind, the name or one step.
 func ParseRules(given []string) (Rules, error) {
 	glob := func(flags, pattern string) *regexp.Regexp {
-		return regexp.MustCompile(flags + "^" + text.Glob(strings.ToValidUTF8(pattern, "*")) + "$")
+		return regexp.MustCompile(flags + "^" + keypath.Glob(strings.ToValidUTF8(pattern, "*")) + "$")
 	}
 	var rules Rules
 	for _, written := range given {

@@ -21,9 +21,10 @@ import (
 	"golang.org/x/term"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/files"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/exit/supervise"
 	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/support/parallel"
+	"helm-secrets-diff/internal/support/userfile"
 )
 
 // Session edits one file.
@@ -50,7 +51,7 @@ func (s *Session) Run(ctx context.Context) error {
 		return err
 	}
 	var release func()
-	s.signals, release = process.Intercept()
+	s.signals, release = supervise.Intercept()
 	defer release()
 	directory, err := privateDirectory()
 	if err != nil {
@@ -60,7 +61,7 @@ func (s *Session) Run(ctx context.Context) error {
 	if err = os.WriteFile(draft, s.plain.Text, 0o600); err == nil {
 		err = s.editUntilSaved(editor, draft)
 	}
-	if edited, readErr := files.Read(draft); err != nil && readErr == nil && !bytes.Equal(edited, s.plain.Text) {
+	if edited, readErr := userfile.Read(draft); err != nil && readErr == nil && !bytes.Equal(edited, s.plain.Text) {
 		if _, stopped := errors.AsType[exit.Signalled](err); !stopped {
 			return exit.Describe(err).Try("%s is unchanged, and your work is kept, in plain text, at %s; delete it when you are done", s.Path, draft)
 		}
@@ -69,7 +70,7 @@ func (s *Session) Run(ctx context.Context) error {
 }
 
 func (s *Session) open(ctx context.Context) (err error) {
-	s.original, err = files.Read(s.Path)
+	s.original, err = userfile.Read(s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		s.plain, err = sops.New(ctx, s.Path, s.Keys)
 		return err
@@ -92,7 +93,7 @@ func (s *Session) editUntilSaved(editor []string, draft string) error {
 		if err := s.runEditor(editor, draft); err != nil {
 			return err
 		}
-		edited, err := files.Read(draft)
+		edited, err := userfile.Read(draft)
 		if err != nil {
 			return exit.Values.Errorf("cannot read the edited file: %w", err)
 		}
@@ -116,7 +117,7 @@ func (s *Session) runEditor(editor []string, draft string) error {
 	if err := command.Start(); err != nil {
 		return exit.Usage.Errorf("cannot start the editor: %w", err).Try("set EDITOR")
 	}
-	ended := process.Start(func() (struct{}, error) { return struct{}{}, command.Wait() })
+	ended := parallel.Start(func() (struct{}, error) { return struct{}{}, command.Wait() })
 	for {
 		select {
 		case received := <-s.signals:
@@ -141,7 +142,7 @@ func (s *Session) offerRetry(problem error) bool {
 		return false
 	}
 	fmt.Fprintf(s.Stderr, "%v\nEdit it again? [Y/n] ", problem)
-	answer := process.Start(func() (string, error) { return bufio.NewReader(s.Stdin).ReadString('\n') })
+	answer := parallel.Start(func() (string, error) { return bufio.NewReader(s.Stdin).ReadString('\n') })
 	select {
 	case <-s.signals:
 		return false
@@ -152,10 +153,10 @@ func (s *Session) offerRetry(problem error) bool {
 }
 
 func (s *Session) save(edited, sealed []byte) error {
-	if now, _ := files.Read(s.Path); !bytes.Equal(now, s.original) {
+	if now, _ := userfile.Read(s.Path); !bytes.Equal(now, s.original) {
 		return exit.Values.Errorf("%s was changed by something else during the edit", s.Path)
 	}
-	if err := files.Replace(s.Path, sealed, 0o600); err != nil {
+	if err := userfile.Replace(s.Path, sealed, 0o600); err != nil {
 		return exit.Values.Errorf("cannot write %s: %w", s.Path, err)
 	}
 	for _, warning := range s.plain.Warnings(edited) {

@@ -21,7 +21,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/safeyaml"
+	"helm-secrets-diff/internal/support/userfile"
 )
 
 // New returns an empty file under a fresh data key, for the recipients that
@@ -156,20 +157,20 @@ func (p *Plain) Seal(content []byte) ([]byte, error) {
 
 func load(fileStore sops.Store, format formats.Format, content []byte) (sops.TreeBranches, error) {
 	if format != formats.Binary {
-		content = text.Clean(content)
-		if err := text.CheckConflict(content); err != nil {
+		content = userfile.Clean(content)
+		if err := userfile.CheckConflict(content); err != nil {
 			return nil, err
 		}
 	}
 	if format == formats.Yaml {
-		if _, err := text.Documents(content); err != nil {
+		if _, err := safeyaml.Documents(content); err != nil {
 			return nil, err
 		}
 	}
 	branches, err := fileStore.LoadPlainFile(content)
 	switch {
 	case err != nil && format == formats.Yaml:
-		return nil, text.SyntaxError(err)
+		return nil, safeyaml.SyntaxError(err)
 	case err != nil:
 		return nil, fmt.Errorf("not valid %s", fileStore.Name())
 	case len(branches) == 0:
@@ -205,7 +206,7 @@ func (p *Plain) Warnings(content []byte) []string {
 			}
 		}
 	}
-	documents, _ := text.Documents(text.Clean(content))
+	documents, _ := safeyaml.Documents(userfile.Clean(content))
 	for _, document := range documents {
 		walk(document)
 	}

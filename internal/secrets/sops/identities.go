@@ -14,8 +14,7 @@ import (
 	"github.com/getsops/sops/v3/age"
 	"github.com/getsops/sops/v3/keyservice"
 
-	"helm-secrets-diff/internal/files"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/userfile"
 )
 
 // identities are private keys that sops would not find by itself. They stay
@@ -30,7 +29,7 @@ type identities struct {
 // from origin.
 func (k *Keys) WithAge(origin string, data []byte) (*Keys, error) {
 	with := k.extended(origin)
-	if err := with.imported.age.Import(string(text.Clean(data))); err != nil || len(with.imported.age) == len(k.imported.age) {
+	if err := with.imported.age.Import(string(userfile.Clean(data))); err != nil || len(with.imported.age) == len(k.imported.age) {
 		return nil, errors.New("it holds no valid age identity")
 	}
 	return with, nil
@@ -38,7 +37,7 @@ func (k *Keys) WithAge(origin string, data []byte) (*Keys, error) {
 
 // WithPGP is WithAge for PGP secret keys without a passphrase.
 func (k *Keys) WithPGP(origin string, data []byte) (*Keys, error) {
-	ring, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(text.Clean(data)))
+	ring, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(userfile.Clean(data)))
 	if err != nil {
 		ring, err = openpgp.ReadKeyRing(bytes.NewReader(data))
 	}
@@ -97,8 +96,8 @@ func reencodedAgeIdentities() age.ParsedIdentities {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		if data, err := files.Read(path); err == nil && !bytes.Equal(text.Decode(data), data) {
-			_ = ids.Import(string(text.Clean(data)))
+		if data, err := userfile.Read(path); err == nil && !bytes.Equal(userfile.Decode(data), data) {
+			_ = ids.Import(string(userfile.Clean(data)))
 		}
 	}
 	return ids

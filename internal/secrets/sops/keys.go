@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/process"
+	"helm-secrets-diff/internal/support/parallel"
 )
 
 // Keys finds data keys the way the sops command does, from its variables and
@@ -152,7 +152,7 @@ func (a *attempts) askOne(service keyservice.KeyServiceClient, patient bool, sen
 		ctx, cancel = context.WithTimeout(ctx, a.keys.Timeout)
 		defer cancel()
 	}
-	task := process.Start(func() ([]byte, error) { return send(ctx, service) })
+	task := parallel.Start(func() ([]byte, error) { return send(ctx, service) })
 	select {
 	case <-task.Done():
 		if ctx.Err() == nil {

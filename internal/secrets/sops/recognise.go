@@ -17,7 +17,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/safeyaml"
+	"helm-secrets-diff/internal/support/userfile"
 )
 
 const cipherPrefix = "ENC[AES256_GCM,"
@@ -35,11 +36,11 @@ type File struct {
 // their extension. It returns nil for a plain file, and an error for one that
 // holds ciphertext but cannot be decrypted as it stands.
 func Recognise(name string, data []byte) (*File, error) {
-	if !bytes.Contains(text.Decode(data), []byte(cipherPrefix)) {
+	if !bytes.Contains(userfile.Decode(data), []byte(cipherPrefix)) {
 		return nil, nil
 	}
-	data = text.Clean(data)
-	if err := text.CheckConflict(data); err != nil {
+	data = userfile.Clean(data)
+	if err := userfile.CheckConflict(data); err != nil {
 		return nil, exit.Values.Errorf("%s: %w", name, err).
 			Try("take one side of the conflict whole, then redo the other's change with 'helm secrets-diff edit'")
 	}
@@ -85,7 +86,7 @@ func detect(data []byte) (format formats.Format, encrypted bool, err error) {
 	if hasFlatValue {
 		return 0, false, errNoMetadata
 	}
-	documents, err := text.Documents(data)
+	documents, err := safeyaml.Documents(data)
 	if err != nil {
 		return 0, false, err
 	}

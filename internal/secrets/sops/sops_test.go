@@ -12,7 +12,7 @@ import (
 	"filippo.io/age"
 	"sigs.k8s.io/yaml"
 
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/userfile"
 )
 
 func useNewKey(t testing.TB) {
@@ -133,7 +133,7 @@ func FuzzRecognise(f *testing.F) {
 		if file != nil {
 			file.Paths()
 		}
-		if clean := text.Clean(data); bytes.Equal(clean, data) && !bytes.ContainsAny(data, "\r\x00") {
+		if clean := userfile.Clean(data); bytes.Equal(clean, data) && !bytes.ContainsAny(data, "\r\x00") {
 			saved := append([]byte("\ufeff"), bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))...)
 			if again, errAgain := Recognise("x", saved); (again == nil) != (file == nil) || (errAgain == nil) != (err == nil) {
 				t.Errorf("saved on Windows: %v, %v; clean: %v, %v", again, errAgain, file, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/getsops/sops/v3/cmd/sops/formats"
 	"go.yaml.in/yaml/v3"
 
+	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
 
@@ -34,7 +35,7 @@ func encryptedLeaves(sealed, opened sops.TreeBranches) []Leaf {
 					// Helm's parser merges these entries into the map itself.
 					walk(path, item.Value, twin, true)
 				} else if ok {
-					walk(tree.Key(path, key), item.Value, twin, false)
+					walk(keypath.Key(path, key), item.Value, twin, false)
 				}
 			}
 		case []any:
@@ -43,7 +44,7 @@ func encryptedLeaves(sealed, opened sops.TreeBranches) []Leaf {
 				if isComment(item) {
 					continue
 				}
-				child := tree.Index(path, position)
+				child := keypath.Index(path, position)
 				if merging {
 					child = path
 				}

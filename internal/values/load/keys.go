@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/files"
 	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/support/userfile"
 )
 
 // keysFor adds the key that an import scheme names.
@@ -33,7 +33,7 @@ func (r *Reader) keysFor(ctx context.Context, ref reference) (*sops.Keys, error)
 
 func (r *Reader) readKey(ctx context.Context, ref reference) ([]byte, error) {
 	if !strings.HasSuffix(ref.scheme, "-kubernetes") {
-		data, err := files.Read(ref.key)
+		data, err := userfile.Read(ref.key)
 		if err != nil {
 			return nil, exit.Values.Errorf("cannot read the key %s: %w", ref.key, err)
 		}
@@ -67,7 +67,7 @@ func withListedPGPKeys(keys *sops.Keys) (*sops.Keys, error) {
 			paths, _ = filepath.Glob(filepath.Join(listed, "[^.]*"))
 		}
 		for _, path := range paths {
-			data, err := files.Read(path)
+			data, err := userfile.Read(path)
 			if err == nil {
 				keys, err = keys.WithPGP(path, data)
 			}

@@ -17,9 +17,10 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/files"
 	"helm-secrets-diff/internal/secrets/sops"
-	"helm-secrets-diff/internal/text"
+	"helm-secrets-diff/internal/support/safeyaml"
+	"helm-secrets-diff/internal/support/sanitize"
+	"helm-secrets-diff/internal/support/userfile"
 )
 
 // Use says how Helm will take a file.
@@ -76,7 +77,7 @@ func (r *Reader) Read(ctx context.Context, argument string, use Use) (*File, err
 			return nil, err
 		}
 	}
-	file := &File{Name: text.WithoutCredentials(ref.location)}
+	file := &File{Name: sanitize.WithoutCredentials(ref.location)}
 	if ref.stdin() {
 		file.Name = "standard input"
 	}
@@ -100,7 +101,7 @@ func (r *Reader) Read(ctx context.Context, argument string, use Use) (*File, err
 	}
 	// The getter is not told the use, so whatever looks like values is treated as such.
 	if ref.scheme == "" && use == AsValues || ref.scheme != "" && isReencodedMap(file.Data) {
-		file.Data = text.Decode(file.Data)
+		file.Data = userfile.Decode(file.Data)
 	}
 	if use == AsValues {
 		if err := checkValues(file); err != nil {
@@ -126,7 +127,7 @@ func (r *Reader) fetch(ref reference) ([]byte, error) {
 	case ref.stdin():
 		r.readStdin.Lock()
 		defer r.readStdin.Unlock()
-		return files.ReadAll(r.Stdin)
+		return userfile.ReadAll(r.Stdin)
 	case ref.remote():
 		url, err := expandURL(ref.location)
 		if err != nil {
@@ -137,15 +138,15 @@ func (r *Reader) fetch(ref reference) ([]byte, error) {
 		case err != nil && url != ref.location && !errors.Is(err, fs.ErrNotExist):
 			// The cause quotes the URL, with whatever the variables hold.
 			return nil, errors.New("the download failed")
-		case len(data) > files.MaxSize:
-			return nil, files.ErrTooLarge
+		case len(data) > userfile.MaxSize:
+			return nil, userfile.ErrTooLarge
 		}
 		return data, err
 	}
 	if err := checkPath(ref.location); err != nil {
 		return nil, err
 	}
-	return files.Read(ref.location)
+	return userfile.Read(ref.location)
 }
 
 var variable = regexp.MustCompile(`\$\{\w+\}`)
@@ -191,10 +192,10 @@ func (r *Reader) decrypt(ctx context.Context, ref reference, file *File, use Use
 }
 
 func checkValues(file *File) error {
-	if err := text.CheckConflict(file.Data); err != nil {
+	if err := userfile.CheckConflict(file.Data); err != nil {
 		return exit.Values.Errorf("%s: %w", file.Name, err).Try("resolve the conflict")
 	}
-	if err := text.CheckAliases(file.Data); err != nil {
+	if err := safeyaml.CheckAliases(file.Data); err != nil {
 		return exit.Values.Errorf("%s: %w", file.Name, err).Try("write the values with fewer aliases")
 	}
 	if file.Sealed != nil && file.Sealed.Wrapped() && !isMap(file.Data) {
@@ -206,7 +207,7 @@ func checkValues(file *File) error {
 }
 
 func isMap(data []byte) bool {
-	documents, err := text.Documents(data)
+	documents, err := safeyaml.Documents(data)
 	if err != nil {
 		return false
 	}
@@ -214,7 +215,7 @@ func isMap(data []byte) bool {
 }
 
 func isReencodedMap(data []byte) bool {
-	decoded := text.Decode(data)
+	decoded := userfile.Decode(data)
 	return len(decoded) != len(data) && isMap(decoded)
 }
 

@@ -1,9 +1,8 @@
 //go:build unix
 
-package process
+package supervise
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,6 +13,7 @@ import (
 	"testing"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/support/parallel"
 )
 
 func recurse(n int) int { return recurse(n+1) + 1 } //nolint:staticcheck // It is meant to overflow.
@@ -53,9 +53,9 @@ func TestPanicInOurGoroutinesIsAFailureWithoutItsValue(t *testing.T) {
 	crash := func(int) (int, error) { panic("hunter" + "22") }
 	for name, work := range map[string]func() (int, error){
 		"main":  func() (int, error) { return crash(0) },
-		"Start": func() (int, error) { return Start(func() (int, error) { return crash(0) }).Wait() },
+		"Start": func() (int, error) { return parallel.Start(func() (int, error) { return crash(0) }).Wait() },
 		"Map": func() (int, error) {
-			_, err := Map([]int{1, 2}, 2, crash)
+			_, err := parallel.Map([]int{1, 2}, 2, crash)
 			return 0, err
 		},
 	} {
@@ -65,28 +65,6 @@ func TestPanicInOurGoroutinesIsAFailureWithoutItsValue(t *testing.T) {
 		})
 		if exit.Standard.Code(outcome) != 1 || strings.Contains(outcome.Err.Error(), "hunter22") {
 			t.Errorf("%s: got %+v", name, outcome)
-		}
-	}
-}
-
-func TestMapKeepsOrderAndReturnsTheEarliestError(t *testing.T) {
-	items := make([]int, 1000)
-	for i := range items {
-		items[i] = i
-	}
-	doubled, err := Map(items, 16, func(i int) (int, error) { return 2 * i, nil })
-	if err != nil || doubled[0] != 0 || doubled[999] != 1998 {
-		t.Fatalf("got %v, %v", doubled, err)
-	}
-	for range 50 {
-		_, err := Map(items, 16, func(i int) (int, error) {
-			if i >= 300 {
-				return 0, errors.New(fmt.Sprint(i))
-			}
-			return i, nil
-		})
-		if err == nil || err.Error() != "300" {
-			t.Fatalf("got %v", err)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package process
+package supervise
 
 import (
 	"os"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/support/parallel"
 )
 
 const watchInterval = 10 * time.Millisecond
@@ -41,7 +42,7 @@ func Supervise(tied bool, work func() (changed bool, err error)) exit.Outcome {
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
 
-	task := Start(work)
+	task := parallel.Start(work)
 	for {
 		var received os.Signal
 		select {

@@ -1,6 +1,6 @@
 //go:build unix && !linux
 
-package process
+package supervise
 
 import "golang.org/x/sys/unix"
 

@@ -1,5 +1,5 @@
-// Package files reads within a size limit and writes atomically.
-package files
+// Package userfile reads within a size limit and writes atomically.
+package userfile
 
 import (
 	"errors"

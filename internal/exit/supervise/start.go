@@ -1,7 +1,7 @@
-// Package process keeps the process from ending in a way that could be read
+// Package supervise keeps the process from ending in a way that could be read
 // as a verdict. Go exits 2 on a panic, a stack overflow and SIGQUIT, and 2
 // means "changes".
-package process
+package supervise
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package process
+package supervise
 
 import "golang.org/x/sys/unix"
 

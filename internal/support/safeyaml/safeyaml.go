@@ -1,4 +1,4 @@
-package text
+package safeyaml
 
 import (
 	"bytes"

@@ -1,0 +1,96 @@
+package keypath
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	keyEscaper = strings.NewReplacer(`\`, `\\`, ".", `\.`, "[", `\[`)
+	index      = regexp.MustCompile(`\[\d+\]`)
+)
+
+// Key returns the path of a map's entry.
+func Key(parent, key string) string {
+	if parent == "" {
+		return keyEscaper.Replace(key)
+	}
+	return parent + "." + keyEscaper.Replace(key)
+}
+
+// Index returns the path of a list's item.
+func Index(parent string, i int) string { return parent + "[" + strconv.Itoa(i) + "]" }
+
+// Shape returns path without its list positions, so that it still matches
+// after a list is reordered.
+func Shape(path string) string {
+	if !strings.Contains(path, "[") {
+		return path
+	}
+	return index.ReplaceAllString(path, "[]")
+}
+
+// LastKey returns the key that holds the leaf, or the leaf's list.
+func LastKey(path string) string {
+	path = strings.TrimRight(Shape(path), "[]")
+	return path[strings.LastIndexByte(path, '.')+1:]
+}
+
+// Leaves returns every scalar in values by its path.
+func Leaves(values map[string]any) map[string]any {
+	leaves := map[string]any{}
+	var walk func(path string, node any)
+	walk = func(path string, node any) {
+		switch node := node.(type) {
+		case map[string]any:
+			for key, child := range node {
+				walk(Key(path, key), child)
+			}
+		case []any:
+			for i, child := range node {
+				walk(Index(path, i), child)
+			}
+		default:
+			leaves[path] = node
+		}
+	}
+	walk("", values)
+	return leaves
+}
+
+// Replace returns a deep copy of values in which each scalar is what change
+// returns for it. A scalar is left out when change returns false.
+func Replace(values map[string]any, change func(path string, leaf any) (any, bool)) map[string]any {
+	var walk func(path string, node any) (any, bool)
+	walk = func(path string, node any) (any, bool) {
+		switch node := node.(type) {
+		case map[string]any:
+			out := make(map[string]any, len(node))
+			for key, child := range node {
+				if child, keep := walk(Key(path, key), child); keep {
+					out[key] = child
+				}
+			}
+			return out, true
+		case []any:
+			out := make([]any, 0, len(node))
+			for i, child := range node {
+				if child, keep := walk(Index(path, i), child); keep {
+					out = append(out, child)
+				}
+			}
+			return out, true
+		default:
+			return change(path, node)
+		}
+	}
+	out, _ := walk("", values)
+	return out.(map[string]any)
+}
+
+// Glob compiles a pattern in which * stands for any text, as a regular
+// expression without anchors.
+func Glob(pattern string) string {
+	return strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, `.*`)
+}
