@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/helm/render"
-	"helm-secrets-diff/internal/kube/live"
+	"helm-secrets-diff/internal/kube/drift"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/plan/notes"
@@ -142,7 +142,7 @@ func (u *upgrade) changedCRDs(ctx context.Context, before, after, unstored []ren
 	if err != nil || len(unstored) == 0 {
 		return changes, err
 	}
-	drift, err := live.DriftCheck{Client: u.client, Record: u.stored.current, Ignore: u.Compare.Ignore, Unowned: true}.Run(ctx, sides[2])
+	drift, err := drift.Check{Client: u.client, Record: u.stored.current, Ignore: u.Compare.Ignore, Unowned: true}.Run(ctx, sides[2])
 	if err != nil {
 		if u.IncludeCRDs {
 			return nil, err

@@ -10,7 +10,7 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/releases"
-	"helm-secrets-diff/internal/kube/live"
+	"helm-secrets-diff/internal/kube/drift"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/support/parallel"
@@ -38,7 +38,7 @@ type Checked struct {
 	Err error
 
 	record *releases.Record
-	drift  *live.Drift
+	drift  *drift.Result
 	masker func() (*mask.Masker, error)
 }
 
@@ -97,7 +97,7 @@ func (r *Runner) checkDrift(ctx context.Context, request Drift, history releases
 	c := comparison{name: history.Name, masker: r.lazyMasker(ctx, request.View, nil, func(input *mask.Input) {
 		input.Old, input.Attempts = side, r.attemptSides(attempts)
 	})}
-	check := live.DriftCheck{Record: checked.record, Ignore: request.Compare.Ignore, ServerSide: checked.record.ServerSide(), ForceConflicts: request.ForceConflicts}
+	check := drift.Check{Record: checked.record, Ignore: request.Compare.Ignore, ServerSide: checked.record.ServerSide(), ForceConflicts: request.ForceConflicts}
 	check.Client, _ = r.Connect()
 	if helm, err := r.Engine(); err == nil && helm.Major() == 3 {
 		check.ServerSide = false
@@ -134,7 +134,7 @@ type Restored struct {
 	Err    error
 }
 
-func (c Checked) restored(outcomes []live.Outcome) []Restored {
+func (c Checked) restored(outcomes []drift.Outcome) []Restored {
 	masker, _ := c.masker() // It was built to show the drift.
 	results := make([]Restored, len(outcomes))
 	for i, outcome := range outcomes {

@@ -5,7 +5,7 @@ import (
 
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
-	"helm-secrets-diff/internal/kube/live"
+	"helm-secrets-diff/internal/kube/dryrun"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/plan/notes"
@@ -54,7 +54,7 @@ func (r *Runner) Local(ctx context.Context, request Local) (mask.Comparison, err
 	}
 	c.changes, err = diff.Objects(request.visible(old.Objects, !request.NoHooks), request.visible(new.Objects, !request.NoHooks), request.Compare)
 	if err == nil {
-		err = live.CheckSecrets(c.changes)
+		err = dryrun.CheckSecrets(c.changes)
 	}
 	if err != nil {
 		return mask.Comparison{}, c.fail(err)

@@ -9,7 +9,8 @@ import (
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/kube/client"
-	"helm-secrets-diff/internal/kube/live"
+	"helm-secrets-diff/internal/kube/drift"
+	"helm-secrets-diff/internal/kube/dryrun"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/diff"
@@ -221,7 +222,7 @@ func (u *upgrade) compareObjects(ctx context.Context, threeWay bool) ([]diff.Cha
 	pairs := diff.Pair(u.visible(u.old, !u.NoHooks), u.visible(u.new, !u.NoHooks))
 	changes, err := diff.Pairs(pairs, u.Compare)
 	if err == nil {
-		err = live.CheckSecrets(changes)
+		err = dryrun.CheckSecrets(changes)
 	}
 	if err != nil || !threeWay {
 		return changes, err
@@ -242,8 +243,8 @@ func (u *upgrade) serverSide() bool {
 	return u.ServerSide == "true" || u.stored.last == nil || u.stored.last.ServerSide()
 }
 
-func (u *upgrade) applier() (*live.Upgrade, error) {
-	applier := &live.Upgrade{
+func (u *upgrade) applier() (*dryrun.Upgrade, error) {
+	applier := &dryrun.Upgrade{
 		Client: u.client, Release: u.Release, ServerSide: u.serverSide(),
 		Install: u.stored.current == nil, Replace: u.ForceReplace,
 		ForceConflicts: u.ForceConflicts, TakeOwnership: u.TakeOwnership, SkipOpenAPI: u.SkipOpenAPI,
@@ -284,7 +285,7 @@ func (u *upgrade) addDrift(ctx context.Context) error {
 	if err := u.parse(); err != nil {
 		return err
 	}
-	check := live.DriftCheck{Client: u.client, Record: u.stored.current, Ignore: u.Compare.Ignore, ServerSide: u.serverSide(), ForceConflicts: u.ForceConflicts}
+	check := drift.Check{Client: u.client, Record: u.stored.current, Ignore: u.Compare.Ignore, ServerSide: u.serverSide(), ForceConflicts: u.ForceConflicts}
 	drift, err := check.Run(ctx, u.visible(u.old, false))
 	if err == nil {
 		u.changes, u.notes = slices.Concat(u.changes, drift.Changes), append(u.notes, drift.Notes...)

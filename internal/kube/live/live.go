@@ -26,30 +26,30 @@ import (
 
 // What Helm adds to every object that it owns.
 const (
-	managedByLabel      = "app.kubernetes.io/managed-by"
+	ManagedByLabel      = "app.kubernetes.io/managed-by"
 	nameAnnotation      = "meta.helm.sh/release-name"
 	namespaceAnnotation = "meta.helm.sh/release-namespace"
-	helmManager         = "helm"
+	HelmManager         = "helm"
 )
 
 // listFrom is how many objects of one kind and namespace make a list cheaper
 // than asking for each.
 const listFrom = 20
 
-// target is a manifest's object and its counterpart in the cluster.
-type target struct {
-	object *manifest.Object
-	// client is nil when the cluster does not serve the object's kind.
-	client    dynamic.ResourceInterface
-	namespace string
-	// live is nil when the object does not exist or could not be read.
-	live *unstructured.Unstructured
-	err  error
+// Target is a manifest's object and its counterpart in the cluster.
+type Target struct {
+	Object *manifest.Object
+	// Client is nil when the cluster does not serve the object's kind.
+	Client    dynamic.ResourceInterface
+	Namespace string
+	// Live is nil when the object does not exist or could not be read.
+	Live    *unstructured.Unstructured
+	ReadErr error
 }
 
-// fetch reads the objects' live state. A failure to read one is left in its
+// Fetch reads the objects' live state. A failure to read one is left in its
 // target, since callers differ in what they can do without.
-func fetch(ctx context.Context, cluster *client.Client, objects []*manifest.Object) ([]*target, error) {
+func Fetch(ctx context.Context, cluster *client.Client, objects []*manifest.Object) ([]*Target, error) {
 	api, err := cluster.Discover()
 	if err != nil {
 		return nil, err
@@ -58,31 +58,31 @@ func fetch(ctx context.Context, cluster *client.Client, objects []*manifest.Obje
 		client.Resource
 		namespace string
 	}
-	targets := make([]*target, len(objects))
-	places := map[place][]*target{}
+	targets := make([]*Target, len(objects))
+	places := map[place][]*Target{}
 	for i, object := range objects {
-		t := &target{object: object}
+		t := &Target{Object: object}
 		targets[i] = t
 		resource, served := api.Resource(object.GroupVersionKind())
 		if !served {
 			if slices.Contains(api.Unavailable, object.APIVersion) {
-				t.err = exit.Cluster.Errorf("the API %s is unavailable", object.APIVersion).Try("check 'kubectl get apiservices'")
+				t.ReadErr = exit.Cluster.Errorf("the API %s is unavailable", object.APIVersion).Try("check 'kubectl get apiservices'")
 			}
 			continue
 		}
 		if resource.Namespaced {
-			t.namespace = object.Namespace
+			t.Namespace = object.Namespace
 		}
-		t.client = cluster.Dynamic.Resource(resource.GroupVersionResource).Namespace(t.namespace)
+		t.Client = cluster.Dynamic.Resource(resource.GroupVersionResource).Namespace(t.Namespace)
 		if object.Hook == "" && object.LiveName != "" {
-			places[place{resource, t.namespace}] = append(places[place{resource, t.namespace}], t)
+			places[place{resource, t.Namespace}] = append(places[place{resource, t.Namespace}], t)
 		}
 	}
 	groups := slices.Collect(maps.Values(places))
-	if _, err = parallel.Map(groups, client.Parallel, func(group []*target) (struct{}, error) { return struct{}{}, list(ctx, group) }); err != nil {
+	if _, err = parallel.Map(groups, client.Parallel, func(group []*Target) (struct{}, error) { return struct{}{}, list(ctx, group) }); err != nil {
 		return nil, err
 	}
-	_, err = parallel.Map(slices.Concat(groups...), client.Parallel, func(t *target) (struct{}, error) {
+	_, err = parallel.Map(slices.Concat(groups...), client.Parallel, func(t *Target) (struct{}, error) {
 		t.get(ctx)
 		return struct{}{}, nil
 	})
@@ -92,71 +92,71 @@ func fetch(ctx context.Context, cluster *client.Client, objects []*manifest.Obje
 // list fills in a large group with one request. The label keeps out other
 // people's objects; one that lost it is left to get, as are all where listing
 // is forbidden.
-func list(ctx context.Context, group []*target) error {
+func list(ctx context.Context, group []*Target) error {
 	if len(group) < listFrom {
 		return nil
 	}
-	found, err := group[0].client.List(ctx, metav1.ListOptions{LabelSelector: managedByLabel + "=Helm"})
+	found, err := group[0].Client.List(ctx, metav1.ListOptions{LabelSelector: ManagedByLabel + "=Helm"})
 	if apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
 		return nil
 	} else if err != nil {
-		return client.Failure("list the live objects of kind "+group[0].object.Kind, err)
+		return client.Failure("list the live objects of kind "+group[0].Object.Kind, err)
 	}
 	byName := map[string]*unstructured.Unstructured{}
 	for i := range found.Items {
 		byName[found.Items[i].GetName()] = &found.Items[i]
 	}
 	for _, t := range group {
-		t.live = byName[t.object.LiveName]
+		t.Live = byName[t.Object.LiveName]
 	}
 	return nil
 }
 
-func (t *target) get(ctx context.Context) {
-	if t.live != nil {
+func (t *Target) get(ctx context.Context) {
+	if t.Live != nil {
 		return
 	}
-	if live, err := t.client.Get(ctx, t.object.LiveName, metav1.GetOptions{}); err == nil {
-		t.live = live
+	if live, err := t.Client.Get(ctx, t.Object.LiveName, metav1.GetOptions{}); err == nil {
+		t.Live = live
 	} else if !apierrors.IsNotFound(err) {
-		t.err = err
+		t.ReadErr = err
 	}
 }
 
-// readFailure names only the kind: the object's name may hold a secret.
-func (t *target) readFailure() error {
-	if _, explained := errors.AsType[*exit.Error](t.err); explained {
-		return t.err
+// ReadFailure names only the kind: the object's name may hold a secret.
+func (t *Target) ReadFailure() error {
+	if _, explained := errors.AsType[*exit.Error](t.ReadErr); explained {
+		return t.ReadErr
 	}
-	return client.Failure("read a live "+t.object.Kind, t.err)
+	return client.Failure("read a live "+t.Object.Kind, t.ReadErr)
 }
 
-// wanted returns the object as Helm sends it.
-func (t *target) wanted(owner releases.Name) (*unstructured.Unstructured, error) {
-	data, err := t.object.Data()
+// Wanted returns the object as Helm sends it.
+func (t *Target) Wanted(owner releases.Name) (*unstructured.Unstructured, error) {
+	data, err := t.Object.Data()
 	if err != nil {
 		return nil, err
 	}
 	wanted := &unstructured.Unstructured{Object: tree.Copy(data)}
 	// The items of a typed list may leave these out.
-	wanted.SetGroupVersionKind(t.object.GroupVersionKind())
-	wanted.SetNamespace(t.namespace)
-	if t.object.Hook == "" && owner != (releases.Name{}) {
-		set(wanted.Object, manifest.Pointer{"metadata", "labels", managedByLabel}, "Helm")
-		set(wanted.Object, manifest.Pointer{"metadata", "annotations", nameAnnotation}, owner.Name)
-		set(wanted.Object, manifest.Pointer{"metadata", "annotations", namespaceAnnotation}, owner.Namespace)
+	wanted.SetGroupVersionKind(t.Object.GroupVersionKind())
+	wanted.SetNamespace(t.Namespace)
+	if t.Object.Hook == "" && owner != (releases.Name{}) {
+		manifest.Set(wanted.Object, manifest.Pointer{"metadata", "labels", ManagedByLabel}, "Helm")
+		manifest.Set(wanted.Object, manifest.Pointer{"metadata", "annotations", nameAnnotation}, owner.Name)
+		manifest.Set(wanted.Object, manifest.Pointer{"metadata", "annotations", namespaceAnnotation}, owner.Namespace)
 	}
 	return wanted, nil
 }
 
-// ownerOf returns the release that a live object says it belongs to.
-func ownerOf(live *unstructured.Unstructured) releases.Name {
-	annotations := live.GetAnnotations()
+// ReleaseOf returns the release that a live object says it belongs to.
+func ReleaseOf(object *unstructured.Unstructured) releases.Name {
+	annotations := object.GetAnnotations()
 	return releases.Name{Namespace: annotations[namespaceAnnotation], Name: annotations[nameAnnotation]}
 }
 
-// builtIn returns the Go type of a kind that Helm patches three-way, or nil.
-func builtIn(object *manifest.Object) runtime.Object {
+// BuiltIn returns the Go type of a kind that Helm patches three-way, or nil.
+func BuiltIn(object *manifest.Object) runtime.Object {
 	typed, err := scheme.Scheme.New(object.GroupVersionKind())
 	if err != nil || object.IsCRD() {
 		return nil
@@ -164,9 +164,9 @@ func builtIn(object *manifest.Object) runtime.Object {
 	return typed
 }
 
-// tidy drops what the server maintains, and kubectl's copy of the object,
+// Tidy drops what the server maintains, and kubectl's copy of the object,
 // which would repeat a Secret's payload.
-func tidy(object *unstructured.Unstructured) map[string]any {
+func Tidy(object *unstructured.Unstructured) map[string]any {
 	data := tree.Copy(object.Object)
 	delete(data, "status")
 	metadata, _ := data["metadata"].(map[string]any)

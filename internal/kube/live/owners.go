@@ -11,38 +11,39 @@ import (
 	"helm-secrets-diff/internal/values/tree"
 )
 
-// owner is one managedFields entry, narrowed to the field at hand.
-type owner struct {
-	manager, operation, subresource string
-	time                            time.Time
-	fields                          map[string]any
+// Owner is one managedFields entry, narrowed to the field at hand.
+type Owner struct {
+	Manager, Subresource string
+	Time                 time.Time
+	Fields               map[string]any
 }
 
-func ownersOf(live *unstructured.Unstructured) []owner {
-	entries, _ := manifest.Pointer{"metadata", "managedFields"}.Get(live.Object).([]any)
-	var owners []owner
+// OwnersOf returns the entries of an object's managedFields.
+func OwnersOf(object *unstructured.Unstructured) []Owner {
+	entries, _ := manifest.Pointer{"metadata", "managedFields"}.Get(object.Object).([]any)
+	var owners []Owner
 	for _, entry := range entries {
 		entry, _ := entry.(map[string]any)
-		o := owner{manager: tree.Text(entry["manager"]), operation: tree.Text(entry["operation"]), subresource: tree.Text(entry["subresource"])}
-		o.time, _ = time.Parse(time.RFC3339, tree.Text(entry["time"]))
-		if o.fields, _ = entry["fieldsV1"].(map[string]any); len(o.fields) > 0 {
+		o := Owner{Manager: tree.Text(entry["manager"]), Subresource: tree.Text(entry["subresource"])}
+		o.Time, _ = time.Parse(time.RFC3339, tree.Text(entry["time"]))
+		if o.Fields, _ = entry["fieldsV1"].(map[string]any); len(o.Fields) > 0 {
 			owners = append(owners, o)
 		}
 	}
 	return owners
 }
 
-// narrow keeps the owners of one child. Whoever owns a value without listing
+// Narrow keeps the owners of one child. Whoever owns a value without listing
 // its children owns it whole.
-func narrow(owners []owner, matches func(key string) bool) []owner {
-	var narrowed []owner
+func Narrow(owners []Owner, matches func(key string) bool) []Owner {
+	var narrowed []Owner
 	for _, o := range owners {
-		if len(o.fields) == 0 {
+		if len(o.Fields) == 0 {
 			narrowed = append(narrowed, o)
 		}
-		for key, child := range o.fields {
+		for key, child := range o.Fields {
 			if matches(key) {
-				o.fields, _ = child.(map[string]any)
+				o.Fields, _ = child.(map[string]any)
 				narrowed = append(narrowed, o)
 				break
 			}
@@ -51,31 +52,32 @@ func narrow(owners []owner, matches func(key string) bool) []owner {
 	return narrowed
 }
 
-func narrowToKey(owners []owner, key string) []owner {
-	var narrowed []owner
+// NarrowToKey is Narrow for one key of a map.
+func NarrowToKey(owners []Owner, key string) []Owner {
+	var narrowed []Owner
 	for _, o := range owners {
-		if child, ok := o.fields["f:"+key].(map[string]any); ok || len(o.fields) == 0 {
-			o.fields = child
+		if child, ok := o.Fields["f:"+key].(map[string]any); ok || len(o.Fields) == 0 {
+			o.Fields = child
 			narrowed = append(narrowed, o)
 		}
 	}
 	return narrowed
 }
 
-// managerOf returns the name under which Helm writes the object. Programs
+// ManagerOf returns the name under which Helm writes the object. Programs
 // that embed Helm, such as Terraform's provider, use their own.
-func managerOf(live *unstructured.Unstructured) string {
-	owners := ownersOf(live)
-	if slices.ContainsFunc(owners, func(o owner) bool { return o.manager == helmManager }) {
-		return helmManager
+func ManagerOf(object *unstructured.Unstructured) string {
+	owners := OwnersOf(object)
+	if slices.ContainsFunc(owners, func(o Owner) bool { return o.Manager == HelmManager }) {
+		return HelmManager
 	}
 	for _, key := range []string{"metadata", "annotations", nameAnnotation} {
-		owners = narrowToKey(owners, key)
+		owners = NarrowToKey(owners, key)
 	}
 	for _, o := range owners {
-		if !strings.HasPrefix(o.manager, "kubectl") {
-			return o.manager
+		if !strings.HasPrefix(o.Manager, "kubectl") {
+			return o.Manager
 		}
 	}
-	return helmManager
+	return HelmManager
 }

@@ -1,4 +1,4 @@
-package live
+package drift
 
 import (
 	"context"
@@ -7,12 +7,13 @@ import (
 	"strings"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/dryrun"
+	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/plan/notes"
@@ -20,8 +21,8 @@ import (
 	"helm-secrets-diff/internal/values/tree"
 )
 
-// DriftCheck compares a deployed revision with the cluster.
-type DriftCheck struct {
+// Check compares a deployed revision with the cluster.
+type Check struct {
 	Client *client.Client
 	Record *releases.Record
 	Ignore diff.Rules
@@ -32,8 +33,8 @@ type DriftCheck struct {
 	Unowned bool
 }
 
-// Drift is what a check found.
-type Drift struct {
+// Result is what a check found.
+type Result struct {
 	Changes []diff.Change
 	Notes   []notes.Note
 
@@ -42,8 +43,8 @@ type Drift struct {
 	repairs    []*repair
 }
 
-type check struct {
-	DriftCheck
+type checker struct {
+	Check
 	owner       releases.Name
 	autoscalers sync.Map // of namespace to func() []unstructured.Unstructured
 }
@@ -51,7 +52,7 @@ type check struct {
 // repair is a drifted object and the differences to undo. It has none if the
 // object was deleted.
 type repair struct {
-	*target
+	*live.Target
 	wanted      *unstructured.Unstructured
 	ignore      diff.Rules
 	differences []difference
@@ -61,20 +62,20 @@ type repair struct {
 
 // Run checks objects, which are those of the record's manifest. It needs only
 // permission to read them.
-func (d DriftCheck) Run(ctx context.Context, objects []*manifest.Object) (*Drift, error) {
-	c := &check{DriftCheck: d}
+func (d Check) Run(ctx context.Context, objects []*manifest.Object) (*Result, error) {
+	c := &checker{Check: d}
 	if !d.Unowned {
 		c.owner = releases.Name{Namespace: d.Record.Namespace, Name: d.Record.Name}
 	}
-	targets, err := fetch(ctx, d.Client, lastOfEach(objects))
+	targets, err := live.Fetch(ctx, d.Client, lastOfEach(objects))
 	if err != nil {
 		return nil, err
 	}
-	repairs, err := parallel.Map(targets, client.Parallel, func(t *target) (*repair, error) { return c.object(ctx, t) })
+	repairs, err := parallel.Map(targets, client.Parallel, func(t *live.Target) (*repair, error) { return c.object(ctx, t) })
 	if err != nil {
 		return nil, err
 	}
-	drift := &Drift{owner: c.owner, serverSide: d.Record.ServerSide()}
+	drift := &Result{owner: c.owner, serverSide: d.Record.ServerSide()}
 	for _, r := range repairs {
 		drift.Notes = append(drift.Notes, r.notes...)
 		if r.change.Type != "" {
@@ -93,49 +94,50 @@ func lastOfEach(objects []*manifest.Object) []*manifest.Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool { return last[o.ID] != o || o.LiveName == "" })
 }
 
-func (c *check) object(ctx context.Context, t *target) (*repair, error) {
-	wanted, err := t.wanted(c.owner)
+func (c *checker) object(ctx context.Context, t *live.Target) (*repair, error) {
+	wanted, err := t.Wanted(c.owner)
 	if err != nil {
 		return nil, err
 	}
-	ignore := c.Ignore.For(t.object)
-	r := &repair{target: t, wanted: wanted, ignore: ignore}
+	ignore := c.Ignore.For(t.Object)
+	r := &repair{Target: t, wanted: wanted, ignore: ignore}
 	switch {
 	case optsOut(wanted):
 		return r, nil
-	case optsOut(t.live):
-		r.notes = append(r.notes, notes.About(notes.Warning, "{} was not checked: drift detection is disabled on the live object", r.object))
+	case optsOut(t.Live):
+		r.notes = append(r.notes, notes.About(notes.Warning, "{} was not checked: drift detection is disabled on the live object", r.Object))
 		return r, nil
-	case t.err != nil:
-		return nil, t.readFailure()
-	case t.client == nil && c.servedOtherwise(t.object):
-		return nil, exit.Cluster.Errorf("cannot read a live %s: the cluster no longer serves %s", t.object.Kind, t.object.APIVersion).
+	case t.ReadErr != nil:
+		return nil, t.ReadFailure()
+	case t.Client == nil && c.servedOtherwise(t.Object):
+		return nil, exit.Cluster.Errorf("cannot read a live %s: the cluster no longer serves %s", t.Object.Kind, t.Object.APIVersion).
 			Try("upgrade the release to a chart that uses the current version")
-	case t.live == nil:
+	case t.Live == nil:
 		if !ignore.Covers(manifest.Pointer{""}) {
-			r.change = diff.Change{Type: diff.Drifted, New: t.object, Fields: []diff.Field{{Upgrade: diff.Recreates}}}
+			r.change = diff.Change{Type: diff.Drifted, New: t.Object, Fields: []diff.Field{{Upgrade: diff.Recreates}}}
 		}
 		return r, nil
 	}
-	fields := comparableFields(t.object, wanted)
-	helm := managerOf(t.live)
-	stored := sync.OnceValue(func() map[string]any { return asStored(t.object, fields) })
-	for _, d := range differences(fields, t.live) {
+	fields := comparableFields(t.Object, wanted)
+	helm := live.ManagerOf(t.Live)
+	stored := sync.OnceValue(func() map[string]any { return asStored(t.Object, fields) })
+	for _, d := range differences(fields, t.Live) {
 		switch {
-		case ignore.Covers(d.wanted), d.excused(r, helm, stored):
+		case ignore.Covers(d.wanted), d.isHarmless(r, helm, stored):
 		case c.autoscaled(ctx, t, d):
-			r.notes = append(r.notes, notes.About(notes.Autoscaled, "an autoscaler controls spec.replicas of {}; that is not drift", r.object))
+			r.notes = append(r.notes, notes.About(notes.Autoscaled, "an autoscaler controls spec.replicas of {}; that is not drift", r.Object))
 		default:
 			r.differences = append(r.differences, d)
 		}
 	}
-	if c.confirm(ctx, r, fields, helm); len(r.differences) > 0 {
+	c.confirm(ctx, r, fields, helm)
+	if len(r.differences) > 0 {
 		r.change, err = c.describe(ctx, r, fields, helm)
 	}
 	return r, err
 }
 
-func (c *check) servedOtherwise(object *manifest.Object) bool {
+func (c *checker) servedOtherwise(object *manifest.Object) bool {
 	api, _ := c.Client.Discover()
 	return slices.ContainsFunc(api.Versions, func(served string) bool {
 		return strings.HasPrefix(served, object.API+"/") && strings.HasSuffix(served, "/"+object.Kind)
@@ -145,7 +147,7 @@ func (c *check) servedOtherwise(object *manifest.Object) bool {
 // confirm drops the differences that the server itself makes, through pruning
 // or a mutating webhook: a dry run that restores them changes nothing. Only
 // those that no other manager owns are in doubt.
-func (c *check) confirm(ctx context.Context, r *repair, fields map[string]any, helm string) {
+func (c *checker) confirm(ctx context.Context, r *repair, fields map[string]any, helm string) {
 	inDoubt := func(d difference) bool {
 		_, edited := d.editor(helm)
 		return !edited
@@ -153,30 +155,29 @@ func (c *check) confirm(ctx context.Context, r *repair, fields map[string]any, h
 	if !slices.ContainsFunc(r.differences, inDoubt) {
 		return
 	}
-	serversDoing := func(d difference) bool { return d.serversDoing(r.live, c.Record.Written) }
-	if result, err := r.patch(ctx, r.live, dryRun); err == nil {
+	madeByServer := func(d difference) bool { return d.madeByServer(r.Live, c.Record.Written) }
+	if result, err := r.patch(ctx, r.Live, dryrun.All); err == nil {
 		remaining := differences(fields, result)
-		serversDoing = func(d difference) bool { return d.isIn(remaining) }
+		madeByServer = func(d difference) bool { return d.isIn(remaining) }
 	}
-	r.differences = slices.DeleteFunc(r.differences, func(d difference) bool { return inDoubt(d) && serversDoing(d) })
+	r.differences = slices.DeleteFunc(r.differences, func(d difference) bool { return inDoubt(d) && madeByServer(d) })
 }
 
 // describe shows the live object as the chart's, with only the drifted fields altered.
-func (c *check) describe(ctx context.Context, r *repair, fields map[string]any, helm string) (diff.Change, error) {
+func (c *checker) describe(ctx context.Context, r *repair, fields map[string]any, helm string) (diff.Change, error) {
 	// Merging can give an invalid object, as when a port was edited. A dry run
 	// tells, where it is permitted.
-	upgrade := Upgrade{Client: c.Client, Release: c.owner, ServerSide: c.ServerSide, ForceConflicts: true, SkipOpenAPI: true}
-	_, _, refusal := upgrade.rehearse(ctx, r.target, r.object)
-	invalid := apierrors.IsInvalid(refusal)
+	upgrade := dryrun.Upgrade{Client: c.Client, Release: c.owner, ServerSide: c.ServerSide, ForceConflicts: true, SkipOpenAPI: true}
+	invalid := upgrade.IsInvalid(ctx, r.Target)
 
 	change := diff.Change{Type: diff.Drifted}
 	seen := tree.Copy(fields)
 	// Going backwards keeps earlier list positions valid.
 	for _, d := range slices.Backward(r.differences) {
 		if d.missing() {
-			unset(seen, d.wanted)
+			manifest.Unset(seen, d.wanted)
 		} else {
-			set(seen, d.wanted, d.have)
+			manifest.Set(seen, d.wanted, d.have)
 		}
 	}
 	for _, d := range r.differences {
@@ -188,18 +189,18 @@ func (c *check) describe(ctx context.Context, r *repair, fields map[string]any, 
 		if !edited && !d.missing() && len(d.owners) > 0 {
 			editor = d.owners[0]
 		}
-		field.Manager, field.Time = editor.manager, editor.time
+		field.Manager, field.Time = editor.Manager, editor.Time
 		switch {
 		case invalid, c.ServerSide && edited && !c.ForceConflicts:
 			field.Upgrade = diff.Fails
-		case !c.ServerSide && builtIn(r.object) == nil:
+		case !c.ServerSide && live.BuiltIn(r.Object) == nil:
 			field.Upgrade = diff.Keeps
 		}
 		change.Fields = append(change.Fields, field)
 	}
 	var err error
-	if change.Old, err = r.object.WithData(seen); err == nil {
-		change.New, err = r.object.WithData(fields)
+	if change.Old, err = r.Object.WithData(seen); err == nil {
+		change.New, err = r.Object.WithData(fields)
 	}
 	return change, err
 }

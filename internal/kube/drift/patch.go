@@ -1,4 +1,4 @@
-package live
+package drift
 
 import (
 	"context"
@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"helm-secrets-diff/internal/kube/dryrun"
+	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/values/tree"
@@ -25,20 +27,20 @@ import (
 //
 // Other fields stay, unless the server refuses them beside a restored one: a
 // value that replaced a valueFrom, or an exec that replaced an httpGet.
-func (r *repair) patch(ctx context.Context, live *unstructured.Unstructured, dryRun []string) (*unstructured.Unstructured, error) {
-	result, err := r.send(ctx, live, r.mended(live, nil), dryRun)
+func (r *repair) patch(ctx context.Context, current *unstructured.Unstructured, dryRun []string) (*unstructured.Unstructured, error) {
+	result, err := r.send(ctx, current, r.restored(current, nil), dryRun)
 	if apierrors.IsInvalid(err) {
-		return r.send(ctx, live, r.mended(live, causesOf(err)), dryRun)
+		return r.send(ctx, current, r.restored(current, dryrun.Causes(err)), dryRun)
 	}
 	return result, err
 }
 
-func (r *repair) send(ctx context.Context, live *unstructured.Unstructured, mended map[string]any, dryRun []string) (*unstructured.Unstructured, error) {
+func (r *repair) send(ctx context.Context, current *unstructured.Unstructured, restored map[string]any, dryRun []string) (*unstructured.Unstructured, error) {
 	// Leaving the version out of the original puts it into the patch, as a precondition.
-	before := tree.Copy(live.Object)
-	unset(before, manifest.Pointer{"metadata", "resourceVersion"})
+	before := tree.Copy(current.Object)
+	manifest.Unset(before, manifest.Pointer{"metadata", "resourceVersion"})
 	original, errOriginal := json.Marshal(before)
-	modified, errModified := json.Marshal(mended)
+	modified, errModified := json.Marshal(restored)
 	if err := errors.Join(errOriginal, errModified); err != nil {
 		return nil, err
 	}
@@ -46,24 +48,24 @@ func (r *repair) send(ctx context.Context, live *unstructured.Unstructured, mend
 	if err != nil {
 		return nil, err
 	}
-	return r.client.Patch(ctx, live.GetName(), types.MergePatchType, patch, metav1.PatchOptions{DryRun: dryRun, FieldManager: managerOf(live)})
+	return r.Client.Patch(ctx, current.GetName(), types.MergePatchType, patch, metav1.PatchOptions{DryRun: dryRun, FieldManager: live.ManagerOf(current)})
 }
 
-func (r *repair) mended(live *unstructured.Unstructured, refusals []notes.Cause) map[string]any {
-	mended := tree.Copy(live.Object)
+func (r *repair) restored(current *unstructured.Unstructured, refusals []notes.Cause) map[string]any {
+	restored := tree.Copy(current.Object)
 	var items []difference
 	for _, d := range r.differences {
 		switch {
 		case d.unit != nil:
-			set(mended, d.unit.live, r.keepingIgnored(d.unit.wanted, d.unit.value, d.unit.live.Get(live.Object)))
+			manifest.Set(restored, d.unit.live, r.keepingIgnored(d.unit.wanted, d.unit.value, d.unit.live.Get(current.Object)))
 		case d.isItem:
 			items = append(items, d)
 		default:
-			set(mended, d.live, d.want)
+			manifest.Set(restored, d.live, d.want)
 			around := d.live[:d.existing]
 			if slices.ContainsFunc(refusals, func(c notes.Cause) bool { return isDirectlyIn(c.Field, around) }) {
-				for _, rival := range r.rivalsOf(d) {
-					unset(mended, around.Child(rival))
+				for _, sibling := range r.foreignSiblings(d) {
+					manifest.Unset(restored, around.Child(sibling))
 				}
 			}
 		}
@@ -72,22 +74,22 @@ func (r *repair) mended(live *unstructured.Unstructured, refusals []notes.Cause)
 	slices.Reverse(items)
 	slices.SortStableFunc(items, func(a, b difference) int { return len(b.live) - len(a.live) })
 	for _, d := range items {
-		insert(mended, d.live, d.want)
+		manifest.Insert(restored, d.live, d.want)
 	}
-	return mended
+	return restored
 }
 
-// rivalsOf lists the keys beside a difference that the chart does not set.
-func (r *repair) rivalsOf(d difference) []string {
-	have, _ := d.live[:d.existing].Get(r.live.Object).(map[string]any)
+// foreignSiblings lists the keys beside a difference that the chart does not set.
+func (r *repair) foreignSiblings(d difference) []string {
+	have, _ := d.live[:d.existing].Get(r.Live.Object).(map[string]any)
 	want, _ := d.wanted[:d.existing].Get(r.wanted.Object).(map[string]any)
-	var rivals []string
+	var siblings []string
 	for key := range have {
 		if want[key] == nil && !r.ignore.Covers(d.wanted[:d.existing].Child(key)) {
-			rivals = append(rivals, key)
+			siblings = append(siblings, key)
 		}
 	}
-	return rivals
+	return siblings
 }
 
 var listPosition = regexp.MustCompile(`\[\d+\]|/\d+\b`)

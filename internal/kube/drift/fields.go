@@ -1,4 +1,4 @@
-package live
+package drift
 
 import (
 	"encoding/json"
@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/values/tree"
 )
@@ -20,21 +21,21 @@ import (
 // in lists, which others may extend and reorder.
 type place struct {
 	wanted, live manifest.Pointer
-	owners       []owner
+	owners       []live.Owner
 	// existing counts the steps to the nearest map around it that the live object has.
 	existing int
 	// unit is the value around it that must be restored whole, if any.
 	unit *unit
 }
 
-// unit is a list or a map that Kubernetes treats as one value. Mending it field
+// unit is a list or a map that Kubernetes treats as one value. Restoring it field
 // by field could mix items into something that nobody wrote.
 type unit struct {
 	wanted, live manifest.Pointer
 	value        any
 }
 
-func (at place) step(wanted, live string, owners []owner) place {
+func (at place) step(wanted, live string, owners []live.Owner) place {
 	return place{at.wanted.Child(wanted), at.live.Child(live), owners, at.existing, at.unit}
 }
 
@@ -64,9 +65,9 @@ func (d difference) isIn(others []difference) bool {
 
 // differences lists them for the fields of wanted alone, which leaves out
 // defaults and whatever others added.
-func differences(wanted map[string]any, live *unstructured.Unstructured) []difference {
-	w := walk{helm: managerOf(live)}
-	w.value(place{owners: ownersOf(live)}, wanted, live.Object)
+func differences(wanted map[string]any, current *unstructured.Unstructured) []difference {
+	w := walk{helm: live.ManagerOf(current)}
+	w.value(place{owners: live.OwnersOf(current)}, wanted, current.Object)
 	return w.found
 }
 
@@ -104,7 +105,7 @@ func (w *walk) value(at place, want, have any) {
 
 func (w *walk) entries(at place, want, have map[string]any) {
 	// A selector is one value, so a key added to it changes the chart's field.
-	ownedWhole := !slices.ContainsFunc(at.owners, func(o owner) bool { return len(o.fields) > 0 || o.manager == w.helm })
+	ownedWhole := !slices.ContainsFunc(at.owners, func(o live.Owner) bool { return len(o.Fields) > 0 || o.Manager == w.helm })
 	if len(at.owners) > 0 && ownedWhole && at.unit == nil && len(want) > 0 && len(have) > len(want) {
 		w.differs(at.asUnit(want), want, have)
 		return
@@ -114,7 +115,7 @@ func (w *walk) entries(at place, want, have map[string]any) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(want)) {
 		if !reflect.DeepEqual(want[key], have[key]) {
-			w.value(at.step(key, key, narrowToKey(at.owners, key)), want[key], have[key])
+			w.value(at.step(key, key, live.NarrowToKey(at.owners, key)), want[key], have[key])
 		}
 	}
 }
@@ -153,7 +154,7 @@ func (w *walk) list(at place, want, have []any) {
 			continue
 		}
 		next = j + 1
-		w.value(at.step(strconv.Itoa(i), strconv.Itoa(j), narrow(at.owners, func(key string) bool {
+		w.value(at.step(strconv.Itoa(i), strconv.Itoa(j), live.Narrow(at.owners, func(key string) bool {
 			selector := itemSelector(key)
 			return selector != nil && agree(slices.Collect(maps.Keys(selector)), selector, have[j])
 		})), want[i], have[j])
@@ -162,9 +163,9 @@ func (w *walk) list(at place, want, have []any) {
 
 // listKeys learns from managedFields whether a list is merged item by item,
 // and by which fields. That holds for custom resources too.
-func listKeys(owners []owner) (keys []string, merged bool) {
+func listKeys(owners []live.Owner) (keys []string, merged bool) {
 	for _, o := range owners {
-		for key := range o.fields {
+		for key := range o.Fields {
 			if selector := itemSelector(key); selector != nil {
 				return slices.Collect(maps.Keys(selector)), true
 			}

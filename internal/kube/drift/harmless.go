@@ -1,4 +1,4 @@
-package live
+package drift
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/values/tree"
 )
@@ -46,7 +47,7 @@ func comparableFields(object *manifest.Object, wanted *unstructured.Unstructured
 		payload, _ := manifest.Payload(data)
 		delete(data, "stringData")
 		for key, value := range payload {
-			set(data, manifest.Pointer{"data", key}, base64.StdEncoding.EncodeToString([]byte(value)))
+			manifest.Set(data, manifest.Pointer{"data", key}, base64.StdEncoding.EncodeToString([]byte(value)))
 		}
 	}
 	return data
@@ -65,20 +66,20 @@ func asStored(object *manifest.Object, wanted map[string]any) map[string]any {
 }
 
 // editor returns the latest manager of the field other than Helm.
-func (d difference) editor(helm string) (owner, bool) {
-	var latest owner
+func (d difference) editor(helm string) (live.Owner, bool) {
+	var latest live.Owner
 	found := false
 	for _, o := range d.owners {
-		if !d.missing() && o.manager != helm && (!found || o.time.After(latest.time)) {
+		if !d.missing() && o.Manager != helm && (!found || o.Time.After(latest.Time)) {
 			latest, found = o, true
 		}
 	}
 	return latest, found
 }
 
-// excused reports whether a difference is known to be harmless without asking the server.
-func (d difference) excused(r *repair, helm string, stored func() map[string]any) bool {
-	object := r.object
+// isHarmless reports whether a difference is known to be harmless without asking the server.
+func (d difference) isHarmless(r *repair, helm string, stored func() map[string]any) bool {
+	object := r.Object
 	editor, edited := d.editor(helm)
 	// Injectors fill the CA bundles of webhooks, CRDs and API services.
 	if d.wanted[len(d.wanted)-1] == "caBundle" && strings.HasSuffix(object.API, ".k8s.io") {
@@ -87,7 +88,7 @@ func (d difference) excused(r *repair, helm string, stored func() map[string]any
 	// An empty value leaves the field to the server or a controller. Charts
 	// ship empty Secret keys for operators to fill.
 	if list, isList := d.want.([]any); d.want == "" || isList && len(list) == 0 {
-		if !edited || strings.HasPrefix(editor.manager, "kube-") || object.IsSecret() && !strings.HasPrefix(editor.manager, "kubectl") {
+		if !edited || strings.HasPrefix(editor.Manager, "kube-") || object.IsSecret() && !strings.HasPrefix(editor.Manager, "kubectl") {
 			return true
 		}
 	}
@@ -98,37 +99,37 @@ func (d difference) excused(r *repair, helm string, stored func() map[string]any
 	// Operators drop the empty maps of custom resources, which matters only if
 	// another choice has taken the place.
 	table, isTable := d.want.(map[string]any)
-	return isTable && len(table) == 0 && d.missing() && (d.wanted[0] == "metadata" || len(r.rivalsOf(d)) == 0)
+	return isTable && len(table) == 0 && d.missing() && (d.wanted[0] == "metadata" || len(r.foreignSiblings(d)) == 0)
 }
 
-// serversDoing decides, where a dry run is not permitted, on a difference
+// madeByServer decides, where a dry run is not permitted, on a difference
 // that no other manager owns: did the server or a webhook make it when Helm
 // wrote the object, or did it come later?
-func (d difference) serversDoing(live *unstructured.Unstructured, written time.Time) bool {
+func (d difference) madeByServer(current *unstructured.Unstructured, written time.Time) bool {
 	// The API server and Helm's machine each have their own clock.
 	const skew = 5 * time.Second
 	if d.missing() {
 		// A removal leaves no owner, but it would have made a new generation.
-		return live.GetGeneration() == 1 && d.wanted[0] != "metadata"
+		return current.GetGeneration() == 1 && d.wanted[0] != "metadata"
 	}
 	return len(d.owners) > 0 && !written.IsZero() &&
-		!slices.ContainsFunc(d.owners, func(o owner) bool { return o.time.After(written.Add(skew)) })
+		!slices.ContainsFunc(d.owners, func(o live.Owner) bool { return o.Time.After(written.Add(skew)) })
 }
 
 // autoscaled reports whether an autoscaler decides the field.
-func (c *check) autoscaled(ctx context.Context, t *target, d difference) bool {
+func (c *checker) autoscaled(ctx context.Context, t *live.Target, d difference) bool {
 	if d.wanted.String() != "/spec/replicas" {
 		return false
 	}
 	for _, o := range d.owners {
-		if o.subresource == "scale" && (o.manager == "kube-controller-manager" || strings.HasPrefix(o.manager, "keda")) {
+		if o.Subresource == "scale" && (o.Manager == "kube-controller-manager" || strings.HasPrefix(o.Manager, "keda")) {
 			return true
 		}
 	}
-	list, _ := c.autoscalers.LoadOrStore(t.namespace, sync.OnceValue(func() []unstructured.Unstructured {
+	list, _ := c.autoscalers.LoadOrStore(t.Namespace, sync.OnceValue(func() []unstructured.Unstructured {
 		resource := schema.GroupVersionResource{Group: "autoscaling", Version: "v2", Resource: "horizontalpodautoscalers"}
 		// Without permission to list them, the field counts as drift.
-		found, err := c.Client.Dynamic.Resource(resource).Namespace(t.namespace).List(ctx, metav1.ListOptions{})
+		found, err := c.Client.Dynamic.Resource(resource).Namespace(t.Namespace).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return nil
 		}
@@ -137,6 +138,6 @@ func (c *check) autoscaled(ctx context.Context, t *target, d difference) bool {
 	return slices.ContainsFunc(list.(func() []unstructured.Unstructured)(), func(autoscaler unstructured.Unstructured) bool {
 		scaled, _, _ := unstructured.NestedStringMap(autoscaler.Object, "spec", "scaleTargetRef")
 		// An autoscaler leaves a workload alone once it is scaled to zero.
-		return scaled["kind"] == t.object.Kind && scaled["name"] == t.object.LiveName && d.have != int64(0)
+		return scaled["kind"] == t.Object.Kind && scaled["name"] == t.Object.LiveName && d.have != int64(0)
 	})
 }

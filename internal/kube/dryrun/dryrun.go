@@ -1,4 +1,4 @@
-package live
+package dryrun
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/live"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/plan/notes"
@@ -57,10 +58,10 @@ func CheckSecrets(changes []diff.Change) error {
 
 // prediction is the outcome of one object's dry run.
 type prediction struct {
-	*target
+	*live.Target
 	// result is nil when the dry run failed for the reason in failure.
 	result    *unstructured.Unstructured
-	failure   verdict
+	failure   refusal
 	err       error
 	conflicts []string
 }
@@ -79,7 +80,7 @@ func (u *Upgrade) predict(ctx context.Context, pairs []diff.Change) (map[*manife
 			previous[pair.New.Base] = pair.Old.Base
 		}
 	}
-	targets, err := fetch(ctx, u.Client, objects)
+	targets, err := live.Fetch(ctx, u.Client, objects)
 	if err != nil {
 		return nil, err
 	}
@@ -87,12 +88,12 @@ func (u *Upgrade) predict(ctx context.Context, pairs []diff.Change) (map[*manife
 	if err != nil {
 		return nil, err
 	}
-	results, err := parallel.Map(targets, client.Parallel, func(t *target) (prediction, error) {
-		return u.predictOne(ctx, t, previous[t.object], definitions)
+	results, err := parallel.Map(targets, client.Parallel, func(t *live.Target) (prediction, error) {
+		return u.predictOne(ctx, t, previous[t.Object], definitions)
 	})
 	predictions := map[*manifest.Object]prediction{}
 	for _, result := range results {
-		predictions[result.object] = result
+		predictions[result.Object] = result
 	}
 	return predictions, err
 }
@@ -119,31 +120,31 @@ func (u *Upgrade) definitions(objects []*manifest.Object, previous map[*manifest
 	return d, err
 }
 
-func (u *Upgrade) predictOne(ctx context.Context, t *target, previous *manifest.Object, defined definitions) (prediction, error) {
-	p := prediction{target: t, failure: premature}
-	kind := t.object.GroupVersionKind()
+func (u *Upgrade) predictOne(ctx context.Context, t *live.Target, previous *manifest.Object, defined definitions) (prediction, error) {
+	p := prediction{Target: t, failure: premature}
+	kind := t.Object.GroupVersionKind()
 	switch {
-	case t.err != nil && client.IsUnauthorised(t.err):
+	case t.ReadErr != nil && client.IsUnauthorised(t.ReadErr):
 		p.failure = unauthorised
 		return p, nil
-	case t.err != nil:
-		return p, t.readFailure()
-	case t.client == nil:
+	case t.ReadErr != nil:
+		return p, t.ReadFailure()
+	case t.Client == nil:
 		// Helm resolves the manifest's kinds before it applies any of it.
-		if slices.Contains(defined.first, kind) || t.object.Hook != "" && slices.Contains(defined.templated, kind) {
+		if slices.Contains(defined.first, kind) || t.Object.Hook != "" && slices.Contains(defined.templated, kind) {
 			return p, nil
 		}
 		return p, &notes.Rejection{
-			Object: t.object, Reason: "has a kind or version that the cluster does not serve",
+			Object: t.Object, Reason: "has a kind or version that the cluster does not serve",
 			Hint: "install its CRD first; if another release will, use --disable-validation",
 		}
 	}
-	if t.live != nil && previous == nil && !u.TakeOwnership {
+	if t.Live != nil && previous == nil && !u.TakeOwnership {
 		if err := u.checkOwner(t); err != nil {
 			return p, err
 		}
 	}
-	p.result, p.conflicts, p.err = u.rehearse(ctx, t, previous)
+	p.result, p.conflicts, p.err = u.send(ctx, t, previous)
 	if p.err == nil {
 		return p, nil
 	}
@@ -151,30 +152,31 @@ func (u *Upgrade) predictOne(ctx context.Context, t *target, previous *manifest.
 	if rejection, ok := errors.AsType[*notes.Rejection](p.err); ok {
 		return p, rejection
 	}
-	switch p.failure = judge(p.err); {
+	p.failure = classify(p.err)
+	switch {
 	case apierrors.IsAlreadyExists(p.err):
 		// A hook left from the last run: it was validated before it was refused.
-		p.failure, p.err = unknown, nil
+		p.failure, p.err = clusterFault, nil
 	case p.failure == rejected && slices.Contains(defined.templated, kind):
 		p.failure = premature
 	case p.failure == rejected:
-		return p, &notes.Rejection{Object: t.object, Reason: "is rejected by the API server", Causes: causesOf(p.err)}
-	case p.failure == unknown:
-		return p, client.Failure("dry-run a "+t.object.Kind, p.err)
+		return p, &notes.Rejection{Object: t.Object, Reason: "is rejected by the API server", Causes: Causes(p.err)}
+	case p.failure == clusterFault:
+		return p, client.Failure("dry-run a "+t.Object.Kind, p.err)
 	}
 	return p, nil
 }
 
-func (u *Upgrade) checkOwner(t *target) error {
-	owner := ownerOf(t.live)
-	if owner == u.Release && t.live.GetLabels()[managedByLabel] == "Helm" {
+func (u *Upgrade) checkOwner(t *live.Target) error {
+	owner := live.ReleaseOf(t.Live)
+	if owner == u.Release && t.Live.GetLabels()[live.ManagedByLabel] == "Helm" {
 		return nil
 	}
 	reason := "already exists and belongs to no release"
 	if owner != u.Release && owner.Check() == nil {
 		reason = fmt.Sprintf("already exists and belongs to release %q", owner)
 	}
-	return &notes.Rejection{Object: t.object, Reason: reason + ", so Helm would refuse it", Hint: "rename it, or adopt it with --take-ownership"}
+	return &notes.Rejection{Object: t.Object, Reason: reason + ", so Helm would refuse it", Hint: "rename it, or adopt it with --take-ownership"}
 }
 
 // Validate fails if the API server would reject an added or changed object.
@@ -188,7 +190,7 @@ func (u *Upgrade) Validate(ctx context.Context, changes []diff.Change) ([]notes.
 
 func predictionNotes(pairs []diff.Change, predictions map[*manifest.Object]prediction) []notes.Note {
 	var found []notes.Note
-	skipped := map[verdict]int{}
+	skipped := map[refusal]int{}
 	for _, pair := range pairs {
 		if pair.New == nil {
 			continue
@@ -198,12 +200,12 @@ func predictionNotes(pairs []diff.Change, predictions map[*manifest.Object]predi
 			continue
 		}
 		if len(p.conflicts) > 0 {
-			note := notes.About(notes.Conflict, "'helm upgrade' will fail on {} without --force-conflicts: fields are owned by", p.object)
+			note := notes.About(notes.Conflict, "'helm upgrade' will fail on {} without --force-conflicts: fields are owned by", p.Object)
 			note.Detail = strings.Join(p.conflicts, ", ")
 			found = append(found, note)
 		}
 		if p.result == nil && p.failure == immutable {
-			found = append(found, notes.About(notes.Immutable, "Kubernetes will refuse the change to {}: it alters an immutable field", p.object))
+			found = append(found, notes.About(notes.Immutable, "Kubernetes will refuse the change to {}: it alters an immutable field", p.Object))
 		} else if p.result == nil {
 			skipped[p.failure]++
 		}
@@ -216,68 +218,4 @@ func predictionNotes(pairs []diff.Change, predictions map[*manifest.Object]predi
 			"%d object(s) were not validated: admission needs a namespace, CRD, webhook or other object that is not there yet", n)))
 	}
 	return found
-}
-
-// ThreeWay compares each live object with what the upgrade would make of it.
-// pairs hold every object, changed or not.
-func (u *Upgrade) ThreeWay(ctx context.Context, pairs []diff.Change, options diff.Options) ([]diff.Change, []notes.Note, error) {
-	// A hook's live state says nothing: Helm may have deleted it on success.
-	applied := slices.DeleteFunc(slices.Clone(pairs), func(pair diff.Change) bool { return pair.Object().Hook != "" })
-	predictions, err := u.predict(ctx, applied)
-	if err != nil {
-		return nil, nil, err
-	}
-	var merged, adopted []diff.Change
-	for _, pair := range pairs {
-		if p, ok := predictions[pair.New]; ok {
-			if pair, err = p.replace(pair, options); err != nil {
-				return nil, nil, err
-			}
-			if p.live != nil && u.TakeOwnership && ownerOf(p.live) != u.Release {
-				adopted = append(adopted, diff.Change{Type: diff.Ownership, New: p.object, Owners: [2]string{ownerText(ownerOf(p.live)), u.Release.String()}})
-			}
-		}
-		merged = append(merged, pair)
-	}
-	changes, err := diff.Pairs(merged, options)
-	return append(adopted, changes...), predictionNotes(applied, predictions), err
-}
-
-func ownerText(owner releases.Name) string {
-	if owner == (releases.Name{}) {
-		return ""
-	}
-	return owner.String()
-}
-
-// replace turns a pair of manifests into a pair of live states.
-func (p prediction) replace(stored diff.Change, options diff.Options) (diff.Change, error) {
-	switch {
-	case p.target.err != nil:
-		return stored, p.readFailure()
-	case p.live == nil:
-		return diff.Change{Type: diff.Added, New: stored.New}, nil
-	case p.result == nil && p.failure == unauthorised:
-		return stored, client.Failure("preview a three-way merge of a "+p.object.Kind, p.err)
-	case p.result == nil && stored.Old != nil && stored.Old.Text == stored.New.Text:
-		// Falling back to the manifests would hide that the live object differs.
-		return stored, &notes.Rejection{Object: p.object, Reason: "cannot be previewed: the dry run was refused", Causes: causesOf(p.err)}
-	case p.result == nil:
-		return stored, nil
-	}
-	before, err := stored.Object().WithData(tidy(p.live))
-	if err != nil {
-		return stored, err
-	}
-	after, err := stored.New.WithData(tidy(p.result))
-	if err != nil {
-		return stored, err
-	}
-	merged := diff.Change{Type: diff.Modified, Old: before, New: after}
-	options.FindRenames = 0
-	if changes, err := diff.Pairs([]diff.Change{merged}, options); err != nil || len(changes) > 0 {
-		return merged, err
-	}
-	// The cluster is already there, but Helm may still store something else.
-	return stored, nil
 }

@@ -1,31 +1,29 @@
-package live
+package manifest
 
 import (
 	"slices"
 	"strconv"
-
-	"helm-secrets-diff/internal/kube/manifest"
 )
 
-// set writes value at path, making maps on the way as needed.
-func set(object map[string]any, path manifest.Pointer, value any) {
+// Set writes value at path, making maps on the way as needed.
+func Set(object map[string]any, path Pointer, value any) {
 	rewrite(object, path, value, false)
 }
 
-// unset removes the field or list item at path.
-func unset(object map[string]any, path manifest.Pointer) {
+// Unset removes the field or list item at path.
+func Unset(object map[string]any, path Pointer) {
 	rewrite(object, path, nil, true)
 }
 
-// insert puts a new item into a list, at the position that path ends in.
-func insert(object map[string]any, path manifest.Pointer, item any) {
+// Insert puts a new item into a list, at the position that path ends in.
+func Insert(object map[string]any, path Pointer, item any) {
 	last := len(path) - 1
 	list, _ := path[:last].Get(object).([]any)
 	position, _ := strconv.Atoi(path[last])
-	set(object, path[:last], slices.Insert(list, min(position, len(list)), item))
+	Set(object, path[:last], slices.Insert(list, min(position, len(list)), item))
 }
 
-func rewrite(node any, path manifest.Pointer, value any, remove bool) any {
+func rewrite(node any, path Pointer, value any, remove bool) any {
 	if len(path) == 0 {
 		return value
 	}

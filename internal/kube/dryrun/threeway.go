@@ -1,0 +1,76 @@
+package dryrun
+
+import (
+	"context"
+	"slices"
+
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/live"
+	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/plan/notes"
+)
+
+// ThreeWay compares each live object with what the upgrade would make of it.
+// pairs hold every object, changed or not.
+func (u *Upgrade) ThreeWay(ctx context.Context, pairs []diff.Change, options diff.Options) ([]diff.Change, []notes.Note, error) {
+	// A hook's live state says nothing: Helm may have deleted it on success.
+	applied := slices.DeleteFunc(slices.Clone(pairs), func(pair diff.Change) bool { return pair.Object().Hook != "" })
+	predictions, err := u.predict(ctx, applied)
+	if err != nil {
+		return nil, nil, err
+	}
+	var merged, adopted []diff.Change
+	for _, pair := range pairs {
+		if p, ok := predictions[pair.New]; ok {
+			if pair, err = p.replace(pair, options); err != nil {
+				return nil, nil, err
+			}
+			if p.Live != nil && u.TakeOwnership && live.ReleaseOf(p.Live) != u.Release {
+				adopted = append(adopted, diff.Change{Type: diff.Ownership, New: p.Object, Owners: [2]string{ownerText(live.ReleaseOf(p.Live)), u.Release.String()}})
+			}
+		}
+		merged = append(merged, pair)
+	}
+	changes, err := diff.Pairs(merged, options)
+	return append(adopted, changes...), predictionNotes(applied, predictions), err
+}
+
+func ownerText(owner releases.Name) string {
+	if owner == (releases.Name{}) {
+		return ""
+	}
+	return owner.String()
+}
+
+// replace turns a pair of manifests into a pair of live states.
+func (p prediction) replace(stored diff.Change, options diff.Options) (diff.Change, error) {
+	switch {
+	case p.ReadErr != nil:
+		return stored, p.ReadFailure()
+	case p.Live == nil:
+		return diff.Change{Type: diff.Added, New: stored.New}, nil
+	case p.result == nil && p.failure == unauthorised:
+		return stored, client.Failure("preview a three-way merge of a "+p.Object.Kind, p.err)
+	case p.result == nil && stored.Old != nil && stored.Old.Text == stored.New.Text:
+		// Falling back to the manifests would hide that the live object differs.
+		return stored, &notes.Rejection{Object: p.Object, Reason: "cannot be previewed: the dry run was refused", Causes: Causes(p.err)}
+	case p.result == nil:
+		return stored, nil
+	}
+	before, err := stored.Object().WithData(live.Tidy(p.Live))
+	if err != nil {
+		return stored, err
+	}
+	after, err := stored.New.WithData(live.Tidy(p.result))
+	if err != nil {
+		return stored, err
+	}
+	merged := diff.Change{Type: diff.Modified, Old: before, New: after}
+	options.FindRenames = 0
+	if changes, err := diff.Pairs([]diff.Change{merged}, options); err != nil || len(changes) > 0 {
+		return merged, err
+	}
+	// The cluster is already there, but Helm may still store something else.
+	return stored, nil
+}
