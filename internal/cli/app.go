@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
@@ -19,9 +20,9 @@ import (
 	"helm-secrets-diff/internal/compat/plugins"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/exit/supervise"
-	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/support/sanitize"
+	"helm-secrets-diff/internal/values/load"
 )
 
 // The roles beside those of the companions.
@@ -33,7 +34,8 @@ const (
 
 // app is one run of the program.
 type app struct {
-	*settings
+	globalOptions
+	helmSecrets           load.HelmSecrets
 	stdin, stdout, stderr *os.File
 	table                 []command
 
@@ -42,18 +44,21 @@ type app struct {
 	underHelm bool
 	// wrapped is set when whatever Helm runs next will go through the wrapper too.
 	wrapped bool
+	// signalChanges is set when changes were found under --detailed-exitcode.
+	signalChanges bool
 
 	// These are read after a signal, while the command may still be running.
 	scheme     atomic.Pointer[exit.Scheme]
 	reportPath atomic.Pointer[string]
-	results    atomic.Pointer[[]mask.Comparison]
+	results    atomic.Pointer[[]report.Result]
 }
 
 func newApp(role string) *app {
-	a := &app{settings: defaults(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, role: role}
-	a.table = a.commands()
+	a := &app{helmSecrets: load.HelmSecretsFromEnvironment(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, role: role}
+	a.timeout, a.cluster.Burst = 30*time.Second, 100
+	a.table = commands()
 	a.scheme.Store(new(exit.Scheme(os.Getenv(ownVariable + "EXIT_CODES"))))
-	a.results.Store(new([]mask.Comparison))
+	a.results.Store(new([]report.Result))
 	return a
 }
 
@@ -68,9 +73,9 @@ func Main(argv []string) int {
 	a := newApp(role)
 	a.underHelm = role != standIn && os.Getenv("HELM_PLUGIN_DIR") != ""
 	silenceLibraries()
-	return a.conclude(supervise.Supervise(a.underHelm, func() (bool, error) {
-		err := a.dispatch(context.Background(), args)
-		return a.detailed && !a.revert && report.Changed(*a.results.Load()), err
+	return a.conclude(supervise.Run(a.underHelm, func(ctx context.Context) (bool, error) {
+		err := a.dispatch(ctx, args)
+		return a.signalChanges, err
 	}))
 }
 
@@ -91,7 +96,8 @@ func (a *app) conclude(outcome exit.Outcome) int {
 		failure = a.printError(outcome.Err)
 	}
 	if path := a.reportPath.Load(); path != nil {
-		if err := report.WriteFile(*path, *a.results.Load(), failure, scheme.Code(outcome)); err != nil && outcome.Err == nil {
+		err := report.WriteFile(*path, *a.results.Load(), failure, scheme.Code(outcome))
+		if err != nil && outcome.Err == nil {
 			outcome.Err = a.printError(err)
 		}
 	}

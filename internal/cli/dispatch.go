@@ -39,158 +39,154 @@ func (a *app) runHelm(ctx context.Context, args []string) error {
 	a.wrapped = true
 	if at := helmwrapper.Command(args); at >= 0 && slices.Contains([]string{plugin, plugins.Diff, plugins.Secrets}, args[at]) {
 		a.role = args[at]
-		return a.dispatch(ctx, slices.Delete(slices.Clone(args), at, at+1))
+		return a.dispatch(ctx, without(args, at))
 	}
 	// Helm's flags also say where an imported key is to be found.
-	line := parser{options: a.helmFlags().options, skipUnknown: true}.parse(args)
-	for _, s := range line.settings {
-		_ = s.option.Set(s.value) // Helm reports a bad value.
-	}
-	if err := readVariables(slices.Concat(a.helmFlags().options, a.globalFlags().options), line); err != nil {
+	err := a.takeGlobals(look(a.everyOption(), args), a.helmFlags())
+	if err != nil {
 		return err
 	}
 	helm, err := a.findHelm()
 	if err != nil {
 		return err
 	}
-	return helmwrapper.Wrapper{Helm: helm, Reader: a.runner().Reader, Stdout: a.stdout, Tied: a.underHelm}.Run(ctx, args)
+	return helmwrapper.Wrapper{Helm: helm, Reader: a.newPlanner(ctx).Reader, Stdout: a.stdout, Tied: a.underHelm}.Run(ctx, args)
 }
 
-// readVariables applies the variables of those options that line leaves unset.
-func readVariables(options []*option, line commandLine) error {
+func without(args []string, at int) []string { return slices.Delete(slices.Clone(args), at, at+1) }
+
+// takeGlobals sets the global options from their variables, and those in
+// groups also from a command line that is meant for Helm.
+func (a *app) takeGlobals(line preview, groups ...group) error {
+	options := optionsOf(a.helmFlags(), a.globalFlags())
+	taken := optionsOf(groups...)
 	for _, o := range options {
-		o.given = o.given || slices.ContainsFunc(line.settings, func(s setting) bool { return s.option.name == o.name })
-		if err := o.readVariable(); err != nil {
-			return err
+		if slices.ContainsFunc(taken, func(other *option) bool { return other.name == o.name }) {
+			for _, value := range line.flags[o.name] {
+				_ = o.Set(value) // Helm reports a bad value.
+			}
 		}
 	}
-	return nil
+	return readVariables(options)
 }
 
-// findCommand looks past flags, which may precede the command.
-func (a *app) findCommand(args []string) (command, []string, error) {
-	upgrade, _ := a.command("upgrade")
-	line := parser{options: upgrade.options()}.parse(args)
-	a.noteExitCodes(line)
-	if line.firstPositional < 0 {
-		name := "help"
-		if slices.Contains(args, "--version") {
-			name = "version"
-		} else if !slices.Contains(args, "--help") && !slices.Contains(args, "-h") {
-			return command{}, nil, exit.Usage.Errorf("no command given")
-		}
-		c, _ := a.command(name)
-		return c, nil, nil
+func (a *app) runCommand(ctx context.Context, args []string) error {
+	every := a.everyOption()
+	// This comes before anything can fail, a usage error included.
+	a.scheme.Store(new(exit.Scheme(look(every, args).value("exit-codes", ownVariable+"EXIT_CODES"))))
+	name, args, err := a.findCommand(every, joinColor(args))
+	if err != nil {
+		return err
 	}
-	name := args[line.firstPositional]
-	if c, found := a.command(name); found {
-		return c, slices.Delete(slices.Clone(args), line.firstPositional, line.firstPositional+1), nil
+	return a.application(io.Discard).RunContext(ctx, append([]string{a.role, name}, args...))
+}
+
+// findCommand looks past flags, which may precede the command, and takes it out of args.
+func (a *app) findCommand(every []*option, args []string) (name string, rest []string, err error) {
+	at := firstPositional(every, args)
+	switch {
+	case at < 0 && slices.Contains(args, "--version"):
+		return "version", nil, nil
+	case at < 0 && (slices.Contains(args, "--help") || slices.Contains(args, "-h")):
+		return "help", nil, nil
+	case at < 0:
+		return "", nil, exit.Usage.Errorf("no command given")
 	}
-	if a.role == plugins.Diff && len(line.positionals) == upgrade.least {
-		return upgrade, args, nil // helm-diff's old form.
+	if _, found := a.command(args[at]); found {
+		return args[at], without(args, at), nil
 	}
-	failure := exit.Usage.Errorf("unknown command %q", name)
+	if a.role == plugins.Diff && len(look(every, args).positionals) == 2 {
+		return "upgrade", args, nil // helm-diff's old form.
+	}
+	// An unknown flag may have taken the command for its value.
+	_, err = parse(every, args[:at], false)
+	if err != nil {
+		return "", nil, err
+	}
+	failure := exit.Usage.Errorf("unknown command %q", args[at])
 	var names []string
 	for _, c := range a.table {
 		names = append(names, c.name)
 	}
-	if similar := closest(name, names); similar != "" {
+	if similar := closest(args[at], names); similar != "" {
 		failure = failure.Try("did you mean %s?", similar)
 	}
-	return command{}, nil, failure
+	return "", nil, failure
 }
 
-// noteExitCodes runs before anything can fail, a usage error included.
-func (a *app) noteExitCodes(line commandLine) {
-	for _, s := range line.settings {
-		if s.option.name == "exit-codes" {
-			a.scheme.Store(new(exit.Scheme(s.value)))
+// application gives the commands to urfave/cli, which prints help to out. It
+// parses no flags, as it lacks Helm's syntax, and it must not exit by itself.
+func (a *app) application(out io.Writer) *urfave.App {
+	application := &urfave.App{
+		Name: "helm " + a.role, HideHelp: true, HideVersion: true, CustomAppHelpTemplate: overviewTemplate,
+		Writer: out, ErrWriter: io.Discard, ExitErrHandler: func(*urfave.Context, error) {},
+	}
+	for _, c := range a.table {
+		application.Commands = append(application.Commands, &urfave.Command{
+			Name: c.name, Usage: c.summary, HideHelp: true, SkipFlagParsing: true,
+			Action: func(called *urfave.Context) error { return a.start(called.Context, c, called.Args().Slice()) },
+		})
+	}
+	return application
+}
+
+func (a *app) start(ctx context.Context, c command, args []string) error {
+	if c.options != nil {
+		err := a.startReport(c, args)
+		if err != nil {
+			return err
 		}
+		return a.execute(ctx, c, args, os.Getenv("HELM_DIFF_IGNORE_UNKNOWN_FLAGS") == "true")
 	}
+	if len(args) == 0 || len(args) == 1 && (args[0] == "--help" || args[0] == "-h") {
+		return a.printHelp(c)
+	}
+	if args[0] == "--" {
+		args = args[1:]
+	}
+	return a.runHelm(ctx, args)
 }
 
-// startReport replaces an earlier run's report at once, so that a crash
-// cannot leave its verdict standing.
-func (a *app) startReport(c command, line commandLine) error {
-	if !slices.ContainsFunc(c.options(), func(o *option) bool { return o.name == "report-file" }) {
-		return nil
+// execute fills the command's options from args and the variables, and runs it.
+func (a *app) execute(ctx context.Context, c command, args []string, skipUnknown bool) error {
+	options := optionsOf(a.groups(c)...)
+	positionals, err := parse(options, args, skipUnknown)
+	switch n := len(positionals); {
+	case err != nil:
+		return err
+	case a.help:
+		return a.printHelp(c)
+	case n < c.least || n > c.most:
+		return exit.Usage.Errorf("%s got %d argument(s)", c.name, n).Try("usage: %s", a.synopsis(c))
 	}
-	given := map[string]string{"report-file": os.Getenv(ownVariable + "REPORT_FILE"), "namespace": os.Getenv("HELM_NAMESPACE")}
-	for _, s := range line.settings {
-		given[s.option.name] = s.value
+	err = readVariables(options)
+	if err != nil {
+		return err
 	}
-	if given["report-file"] == "" || given["help"] == "true" {
+	return c.options.run(ctx, a, positionals)
+}
+
+// startReport replaces an earlier run's report at once, so that a crash or a
+// usage error cannot leave its verdict standing.
+func (a *app) startReport(c command, args []string) error {
+	options := optionsOf(a.groups(c)...)
+	line := look(options, args)
+	pattern := line.value("report-file", ownVariable+"REPORT_FILE")
+	if pattern == "" || line.value("help", "") == "true" || !slices.ContainsFunc(options, func(o *option) bool { return o.name == "report-file" }) {
 		return nil
 	}
 	name := "all"
 	if len(line.positionals) > 0 {
 		name = filepath.Base(line.positionals[0])
 	}
-	path := strings.NewReplacer("{release}", name, "{namespace}", cmp.Or(given["namespace"], "default")).Replace(given["report-file"])
+	path := strings.NewReplacer("{release}", name, "{namespace}", cmp.Or(line.value("namespace", "HELM_NAMESPACE"), "default")).Replace(pattern)
 	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
 		unfinished := exit.Internal.Errorf("the run did not finish")
-		if err := report.WriteFile(path, nil, unfinished, a.scheme.Load().Code(exit.Outcome{Err: unfinished})); err != nil {
+		err := report.WriteFile(path, nil, unfinished, a.scheme.Load().Code(exit.Outcome{Err: unfinished}))
+		if err != nil {
 			return err
 		}
 	}
 	a.reportPath.Store(&path)
 	return nil
-}
-
-func (a *app) runCommand(ctx context.Context, args []string) error {
-	c, args, err := a.findCommand(args)
-	if err != nil {
-		return err
-	}
-	if c.name == "exec" {
-		if len(args) == 0 || len(args) == 1 && (args[0] == "--help" || args[0] == "-h") {
-			return a.printHelp(c)
-		}
-		if args[0] == "--" {
-			args = args[1:]
-		}
-		return a.runHelm(ctx, args)
-	}
-	line := parser{options: c.options(), skipUnknown: os.Getenv("HELM_DIFF_IGNORE_UNKNOWN_FLAGS") == "true"}.parse(args)
-	if err := a.startReport(c, line); err != nil {
-		return err
-	}
-	return a.execute(ctx, c, line)
-}
-
-// execute lets urfave/cli set the flags and call the command. Its help and its
-// error handling are off: they print to stdout, and exit by themselves.
-func (a *app) execute(ctx context.Context, c command, line commandLine) error {
-	if line.err != nil {
-		return line.err
-	}
-	options := c.options()
-	application := &urfave.App{
-		Name: c.name, HideHelp: true, HideVersion: true, Writer: io.Discard, ErrWriter: io.Discard,
-		ExitErrHandler: func(*urfave.Context, error) {},
-		OnUsageError: func(_ *urfave.Context, err error, _ bool) error {
-			for _, o := range options {
-				if o.failure != nil {
-					return o.failure
-				}
-			}
-			return exit.Usage.Errorf("%w", err)
-		},
-		Action: func(parsed *urfave.Context) error {
-			if a.help {
-				return a.printHelp(c)
-			}
-			if n := parsed.NArg(); n < c.least || n > c.most {
-				return exit.Usage.Errorf("%s got %d argument(s)", c.name, n).Try("usage: %s", a.synopsis(c))
-			}
-			if err := readVariables(options, line); err != nil {
-				return err
-			}
-			return c.run(ctx, parsed.Args().Slice())
-		},
-	}
-	for _, o := range options {
-		application.Flags = append(application.Flags, o)
-	}
-	return application.RunContext(ctx, append([]string{c.name}, line.canonical()...))
 }

@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	urfave "github.com/urfave/cli/v2"
+
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/report"
 )
 
 const helmSecretsHelp = `helm secrets, provided by secrets-diff.
@@ -21,32 +25,61 @@ Examples:
   helm secrets diff upgrade app ./chart -f secrets.yaml --detailed-exitcode
 `
 
+// The templates of urfave/cli's help.
+const (
+	overviewTemplate = `Preview Helm changes with SOPS-encrypted values, without showing a secret.
+
+Commands:
+{{- range .VisibleCommands}}
+  {{printf "%-10s" .Name}} {{.Usage}}
+{{- end}}
+
+Examples:
+  {{.Name}} upgrade app ./chart -f values.yaml -f secrets.yaml --detailed-exitcode
+  {{.Name}} help upgrade
+  {{.Name}} help exit-codes
+`
+	commandTemplate = "{{.Usage}}.\n\nUsage:\n  {{.UsageText}}\n\n{{.Description}}"
+)
+
 func (a *app) synopsis(c command) string {
 	synopsis := strings.TrimSpace(fmt.Sprintf("helm %s %s %s", a.role, c.name, c.arguments))
-	if c.groups != nil {
+	if c.options != nil {
 		synopsis += " [flags]"
 	}
 	return synopsis
 }
 
-func (a *app) runHelp(_ context.Context, args []string) error {
-	if len(args) == 1 && args[0] == "exit-codes" {
+func runHelp(_ context.Context, a *app, args []string) error {
+	if len(args) == 0 {
+		return a.showHelp(urfave.ShowAppHelp)
+	}
+	if args[0] == "exit-codes" {
 		return a.print("%s", exit.Table())
 	}
-	if len(args) == 1 {
-		c, found := a.command(args[0])
-		if !found {
-			return exit.Usage.Errorf("there is no help on %q", args[0])
-		}
-		return a.printHelp(c)
+	c, found := a.command(args[0])
+	if !found {
+		return exit.Usage.Errorf("there is no help on %q", args[0])
 	}
-	var b strings.Builder
-	b.WriteString("Preview Helm changes with SOPS-encrypted values, without showing a secret.\n\nCommands:\n")
-	for _, c := range a.table {
-		fmt.Fprintf(&b, "  %-10s %s\n", c.name, c.summary)
+	return a.printHelp(c)
+}
+
+// showHelp collects what urfave/cli prints, since it would pass over a failed write.
+func (a *app) showHelp(show func(*urfave.Context) error) error {
+	var out bytes.Buffer
+	err := show(urfave.NewContext(a.application(&out), nil, nil))
+	if err != nil {
+		return err
 	}
-	fmt.Fprintf(&b, "\nExamples:\n  helm %[1]s %s\n  helm %[1]s help upgrade\n  helm %[1]s help exit-codes\n", a.role, a.table[0].examples[0])
-	return a.print("%s", b.String())
+	return report.Write(a.stdout, out.Bytes())
+}
+
+func (a *app) printHelp(c command) error {
+	return a.showHelp(func(help *urfave.Context) error {
+		described := help.App.Command(c.name)
+		described.UsageText, described.Description, described.CustomHelpTemplate = a.synopsis(c), a.describe(c), commandTemplate
+		return urfave.ShowCommandHelp(help, c.name)
+	})
 }
 
 // spelling is how a flag is written, with its argument.
@@ -77,14 +110,15 @@ func (g group) split() (described []*option, inert []string) {
 	return described, inert
 }
 
-func (a *app) printHelp(c command) error {
+// describe lists a command's examples and flags.
+func (a *app) describe(c command) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s.\n\nUsage:\n  %s\n\nExamples:\n", c.summary, a.synopsis(c))
+	b.WriteString("Examples:\n")
 	for _, example := range c.examples {
 		fmt.Fprintf(&b, "  helm %s %s\n", a.role, example)
 	}
-	for _, g := range c.groups {
-		if g.title == a.helmFlags().title {
+	for _, g := range a.groups(c) {
+		if g.title == helmFlagsTitle {
 			b.WriteString("\nHelm's global flags, such as --namespace and --kube-context, work as in Helm.\n")
 			continue
 		}
@@ -101,5 +135,5 @@ func (a *app) printHelp(c command) error {
 			fmt.Fprintf(&b, "  %s\n", strings.Join(names, " "))
 		}
 	}
-	return a.print("%s", b.String())
+	return b.String()
 }

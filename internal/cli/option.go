@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"flag"
 	"os"
 	"slices"
 	"strconv"
@@ -15,8 +14,8 @@ import (
 
 const ownVariable = "HELM_SECRETS_DIFF_"
 
-// option is a flag, bound to the field that it sets. It implements urfave's
-// Flag, whose own types split and trim lists, and copy values between aliases.
+// option is a flag, bound to the field that it sets. It implements pflag.Value,
+// and adds what pflag lacks: a variable, and errors in the user's terms.
 type option struct {
 	name, short string
 	// argument names the value in help. It is empty for a switch.
@@ -29,26 +28,19 @@ type option struct {
 	isList   bool
 	assign   func(string) error
 
-	given   bool
-	failure error
+	given bool
 }
 
-func (o *option) Names() []string { return []string{o.name} }
-func (o *option) IsSet() bool     { return o.given }
-func (o *option) String() string  { return "--" + o.name }
+func (o *option) String() string { return "" }
+func (o *option) Type() string   { return o.argument }
 
-func (o *option) Apply(set *flag.FlagSet) error {
-	set.Var(o, o.name, o.usage)
-	return nil
-}
-
-// Set keeps its error, since package flag would reword it.
 func (o *option) Set(value string) error {
 	o.given = true
-	if err := o.assign(value); err != nil {
-		o.failure = exit.Usage.Errorf("--%s is %q, but %w", o.name, value, err)
+	err := o.assign(value)
+	if err != nil {
+		return exit.Usage.Errorf("--%s is %q, but %w", o.name, value, err)
 	}
-	return o.failure
+	return nil
 }
 
 // readVariable applies the flag's variable, which a flag overrides or, for a
@@ -64,8 +56,19 @@ func (o *option) readVariable() error {
 	}
 	for _, item := range items {
 		// Helm passes over a bad value in its own variables.
-		if err := o.assign(strings.TrimSpace(item)); err != nil && strings.Contains(o.variable, "DIFF_") {
+		err := o.assign(strings.TrimSpace(item))
+		if err != nil && strings.Contains(o.variable, "DIFF_") {
 			return exit.Usage.Errorf("%s is %q, but %w", o.variable, item, err)
+		}
+	}
+	return nil
+}
+
+func readVariables(options []*option) error {
+	for _, o := range options {
+		err := o.readVariable()
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -22,7 +22,7 @@ import (
 // Version is the plugin's, as in plugin.yaml.
 const Version = "0.1.0"
 
-func (a *app) runVersion(context.Context, []string) error {
+func runVersion(_ context.Context, a *app, _ []string) error {
 	if a.role == plugins.Diff {
 		return a.print("%s\n", plugins.DiffVersion) // Scripts compare this.
 	}
@@ -60,15 +60,21 @@ func (a *app) plugins() (plugins.Plugins, error) {
 	return installed, err
 }
 
-func (a *app) runLink(context.Context, []string) error {
+type linkOptions struct{ replace bool }
+
+func (o *linkOptions) flags() []group {
+	return []group{{"Link", []*option{toggle("replace", &o.replace, "keep existing plugins of those names aside until unlink")}}}
+}
+
+func (o *linkOptions) run(_ context.Context, a *app, _ []string) error {
 	plugins, err := a.plugins()
 	if err != nil {
 		return err
 	}
-	return plugins.Link(a.replace)
+	return plugins.Link(o.replace)
 }
 
-func (a *app) runUnlink(context.Context, []string) error {
+func runUnlink(_ context.Context, a *app, _ []string) error {
 	plugins, err := a.plugins()
 	if err != nil {
 		return err
@@ -113,15 +119,16 @@ func (a *app) completion(name string) ([]byte, error) {
 	topics := []string{"exit-codes"}
 	for _, c := range a.table {
 		n := node{Name: c.name}
-		for _, g := range c.groups {
+		for _, g := range a.groups(c) {
 			for _, o := range g.options {
 				// Helm adds its own global flags, and refuses them twice.
-				if g.title != a.helmFlags().title && !slices.Contains([]string{"help", "debug", "color"}, o.name) {
+				if g.title != helmFlagsTitle && !slices.Contains([]string{"help", "debug", "color"}, o.name) {
 					n.Flags = append(n.Flags, o.name)
 				}
 			}
 		}
-		if topics = append(topics, c.name); c.name == "help" {
+		topics = append(topics, c.name)
+		if c.name == "help" {
 			n.ValidArgs = topics
 		}
 		root.Commands = append(root.Commands, n)

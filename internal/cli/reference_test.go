@@ -37,9 +37,10 @@ func reference() string {
 	var groups []group
 	users := map[string][]string{}
 	b.WriteString("\n## Commands\n\n|Command|Does|\n|-|-|\n")
-	for _, c := range newApp(plugin).table {
+	a := newApp(plugin)
+	for _, c := range a.table {
 		fmt.Fprintf(&b, "|%s|%s|\n", code(strings.TrimSpace(c.name+" "+c.arguments)), c.summary)
-		for _, g := range c.groups {
+		for _, g := range a.groups(c) {
 			if users[g.title] = append(users[g.title], code(c.name)); len(users[g.title]) == 1 {
 				groups = append(groups, g)
 			}
@@ -99,15 +100,16 @@ func TestEveryVariableIsDocumented(t *testing.T) {
 }
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
-	for _, c := range newApp(plugin).table {
+	a := newApp(plugin)
+	for _, c := range a.table {
 		if len(c.examples) == 0 {
 			t.Errorf("%s has no example", c.name)
 		}
 		for _, example := range c.examples {
 			example = regexp.MustCompile(` [<>].*`).ReplaceAllString(example, "")
-			line := parser{options: c.options()}.parse(strings.Fields(example)[1:])
-			if c.name != "exec" && (line.err != nil || len(line.positionals) < c.least || len(line.positionals) > c.most) {
-				t.Errorf("%s: %q, %v", example, line.positionals, line.err)
+			positionals, err := parse(optionsOf(a.groups(c)...), strings.Fields(example)[1:], false)
+			if c.name != "exec" && (err != nil || len(positionals) < c.least || len(positionals) > c.most) {
+				t.Errorf("%s: %q, %v", example, positionals, err)
 			}
 		}
 	}

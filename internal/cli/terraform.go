@@ -7,14 +7,14 @@ import (
 	"strconv"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan"
-	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/report"
 )
 
 // runTerraform speaks the protocol of the external data source: a JSON object
 // of strings in, another out, and exit 0 whether or not there is drift.
-func (a *app) runTerraform(ctx context.Context, _ []string) error {
+func runTerraform(ctx context.Context, a *app, _ []string) error {
 	var query struct {
 		Release     string `json:"release"`
 		Namespace   string `json:"namespace"`
@@ -25,7 +25,8 @@ func (a *app) runTerraform(ctx context.Context, _ []string) error {
 	const hint = "pass release and namespace, and optionally kubeconfig, kube_context and ignore"
 	decoder := json.NewDecoder(a.stdin)
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&query); err != nil {
+	err := decoder.Decode(&query)
+	if err != nil {
 		return exit.Usage.Errorf("cannot read the query on standard input: %w", err).Try(hint)
 	}
 	if query.Release == "" {
@@ -36,27 +37,28 @@ func (a *app) runTerraform(ctx context.Context, _ []string) error {
 	a.cluster.Context = cmp.Or(query.KubeContext, a.cluster.Context)
 
 	// The variable counts too, as it does for the revert that follows.
-	ignore := list("ignore", "", &a.ignore, "").ours()
-	a.ignore = splitItems(query.Ignore)
-	if err := ignore.readVariable(); err != nil {
-		return err
-	}
-	request := plan.Drift{Release: a.named(query.Release), AllowUnreleased: true}
-	var err error
-	if request.Compare.Ignore, err = diff.ParseRules(a.ignore); err != nil {
-		return err
-	}
-	checked, err := a.runner().Drift(ctx, request)
+	o := newComparisonOptions()
+	o.ignore = splitItems(query.Ignore)
+	err = list("ignore", "", &o.ignore, "").ours().readVariable()
 	if err != nil {
 		return err
 	}
-	if checked[0].Err != nil {
-		return checked[0].Err
+	c, err := o.prepare(ctx, a)
+	if err != nil {
+		return err
+	}
+	plans, err := c.planner.Drift(ctx, plan.Drift{Scope: c.scope, Release: a.named(query.Release), AllowUnreleased: true})
+	if err != nil {
+		return err
+	}
+	result, err := mask.Redact(plans[0].Plan, c.policy)
+	if err != nil {
+		return err
 	}
 	answer, err := json.Marshal(map[string]string{
-		"drifted": strconv.FormatBool(checked[0].Changed),
-		"token":   checked[0].Token(),
-		"summary": report.DriftSummary(checked[0].Comparison),
+		"drifted": strconv.FormatBool(result.Changed),
+		"token":   plans[0].Token(),
+		"summary": report.DriftSummary(result),
 	})
 	if err != nil {
 		return err

@@ -8,36 +8,33 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/mask/scan"
 	"helm-secrets-diff/internal/plan/notes"
+	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/support/sanitize"
 	"helm-secrets-diff/internal/values"
 )
 
-// RenderError is an error of Helm's engine or of a post-renderer. They quote
-// their input, often in fragments, so its own message says nothing.
-type RenderError struct{ Cause error }
-
-func (RenderError) Error() string { return "the chart does not render" }
-
-// Error returns err as it may be printed.
-func (m *Masker) Error(err error) error {
+// failure returns err as it may be printed.
+func (m *masker) failure(err error) error {
 	failure := exit.Describe(err)
-	if render, ok := errors.AsType[RenderError](err); ok {
-		failure = m.renderFailure(render.Cause)
+	if failed, ok := errors.AsType[render.Error](err); ok {
+		failure = m.renderFailure(failed.Cause)
 	} else if rejection, ok := errors.AsType[*notes.Rejection](err); ok {
 		failure = m.rejection(rejection)
 	}
 	lines := strings.Split(failure.Error(), "\n")
 	for i, message := range lines {
-		lines[i] = m.search.scrub(publicLine(message)).show(nil)
+		lines[i] = m.search.Scrub(report.Plain(message)).String()
 	}
 	return failure.Class.Errorf("%s", strings.Join(lines, "\n")).Try("%s", failure.Hint)
 }
 
 // renderFailure shows those lines of the error that also occur without the
 // secrets. For the others it gives the place and the cause.
-func (m *Masker) renderFailure(cause error) *exit.Error {
+func (m *masker) renderFailure(cause error) *exit.Error {
 	message := cause.Error()
 	s := m.new
 	locked := slices.ContainsFunc(slices.Concat(m.Named, m.Decrypted), func(file values.Named) bool { return file.Locked })
@@ -51,18 +48,18 @@ func (m *Masker) renderFailure(cause error) *exit.Error {
 	var lines []string
 	for real := range strings.SplitSeq(strings.TrimRight(message, "\n"), "\n") {
 		at := slices.IndexFunc(shared, func(l line) bool {
-			return !l.has(derived) && (l.real == real || !l.isPublic() && l.spells(real, s.secrets) || l.has(secret) && len(l.prefix()) > searchable && l.fits(real))
+			return !l.Has(report.Derived) && (l.real == real || !l.IsPublic() && l.spells(real, s.ByPath) || l.Has(report.Secret) && len(l.prefix()) > scan.Shortest && l.fits(real))
 		})
 		path := schemaPath.FindString(real)
 		switch {
 		case at >= 0:
-			lines = append(lines, shared[at].show(nil))
+			lines = append(lines, shared[at].String())
 		case schemaHeading.MatchString(real) && strings.HasPrefix(message, "values don't meet"):
 			lines = append(lines, real)
 		case path != "" && strings.HasPrefix(message, "values don't meet"):
 			lines = append(lines, path+" does not meet the schema")
 		default:
-			return exit.Render.Errorf("%s", m.placeAndCause(message)).
+			return exit.Render.Errorf("%s", m.placeAndCause(cause)).
 				Try("the full message would quote a secret; read it with --show-secrets where the output is not logged")
 		}
 	}
@@ -71,17 +68,11 @@ func (m *Masker) renderFailure(cause error) *exit.Error {
 
 // errorOutline returns the error that the chart gives with stand-ins, if any.
 func (s *side) errorOutline() outline {
-	standIns := s.standIns(plans[0])
-	var messages [2][]string
-	for i, v := range variants {
-		_, err := s.renderers()[0].Render(Probe{Values: standIns.values[i], Lookup: standIns.lookup(v)})
-		render, failed := errors.AsType[RenderError](err)
-		if !failed {
-			return nil
-		}
-		messages[i] = strings.Split(render.Cause.Error(), "\n")
+	standIns, messages := s.subject().Errors(s.renderers()[0])
+	if standIns == nil {
+		return nil
 	}
-	return standIns.outline(messages[0], messages[1])
+	return outliner{standIns}.outline(strings.Split(messages[0], "\n"), strings.Split(messages[1], "\n"))
 }
 
 var (
@@ -92,11 +83,13 @@ var (
 	exitStatus    = regexp.MustCompile(`exit status \d+|signal: \w+`)
 )
 
-func (m *Masker) placeAndCause(message string) string {
-	// Helm names the place before it quotes anything.
+func (m *masker) placeAndCause(cause error) string {
+	message := cause.Error()
+	_, inPostRenderer := errors.AsType[render.PostRendererError](cause)
+	// Helm flattens its other errors to text. It names the place before it quotes anything.
 	place := cmp.Or(templatePlace.FindString(message), "the chart")
 	switch call := failedCall.FindStringSubmatch(message); {
-	case strings.Contains(message, "post render"), strings.Contains(message, "post-render"):
+	case inPostRenderer, strings.Contains(message, "post rendered output"):
 		return strings.TrimSuffix("the post-renderer failed: "+exitStatus.FindString(message), ": ")
 	case strings.Contains(message, "YAML parse error"), strings.Contains(message, "error merging manifests"):
 		return place + ": the rendered text is not valid YAML" + yamlLine(message) + "; a secret probably needs 'quote', 'toYaml' or 'nindent'"
@@ -128,7 +121,7 @@ var (
 )
 
 // rejection quotes the server only about an object that no secret touches.
-func (m *Masker) rejection(r *notes.Rejection) *exit.Error {
+func (m *masker) rejection(r *notes.Rejection) *exit.Error {
 	for _, s := range m.sides() {
 		s.want(r.Object)
 	}
@@ -136,7 +129,7 @@ func (m *Masker) rejection(r *notes.Rejection) *exit.Error {
 		m.body(r.Object)
 	}
 	open := m.Mode != Masked || !m.touched[r.Object.Base] && !r.Object.IsSecret()
-	message := m.Name(r.Object).text + " " + r.Reason
+	message := m.name(r.Object) + " " + r.Reason
 	var causes []string
 	for _, cause := range r.Causes {
 		// The error for a patch holds the whole live object.
@@ -154,7 +147,7 @@ func (m *Masker) rejection(r *notes.Rejection) *exit.Error {
 	return failure.Try("%s", cmp.Or(r.Hint, "fix the chart or its values; --disable-validation skips this check"))
 }
 
-func (m *Masker) cause(r *notes.Rejection, c notes.Cause) string {
+func (m *masker) cause(r *notes.Rejection, c notes.Cause) string {
 	problem := strings.ToLower(strings.TrimPrefix(c.Type, "FieldValue"))
 	if c.Field == "" || c.Field == "patch" {
 		c.Field, problem = "", "a field is unknown or has the wrong type"
@@ -170,12 +163,12 @@ func (m *Masker) cause(r *notes.Rejection, c notes.Cause) string {
 
 // fieldPath hides the steps of a path that masking has hidden in the objects:
 // an unquoted secret such as {x} becomes a key.
-func (m *Masker) fieldPath(path string, objects ...*manifest.Object) string {
+func (m *masker) fieldPath(path string, objects ...*manifest.Object) string {
 	return fieldStep.ReplaceAllStringFunc(path, func(step string) string {
 		asKey := regexp.MustCompile(`(?m)(^|[\s{,"'.])` + regexp.QuoteMeta(step) + `["']?[:./]`)
 		shown := slices.ContainsFunc(objects, func(o *manifest.Object) bool { return asKey.MatchString(m.shown[o]) })
 		// A step that the objects lack, such as a required field, cannot have come from a secret.
-		absent := !m.search.reveals(step) && !slices.ContainsFunc(objects, func(o *manifest.Object) bool { return strings.Contains(o.Text, step) })
+		absent := !m.search.Reveals(step) && !slices.ContainsFunc(objects, func(o *manifest.Object) bool { return strings.Contains(o.Text, step) })
 		isPosition := strings.Contains(path, "["+step+"]") && strings.Trim(step, "0123456789") == "" && len(step) < 3
 		if m.Mode != Masked || shown || absent || isPosition || step == "stringData" {
 			return step

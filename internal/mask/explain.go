@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"helm-secrets-diff/internal/report"
 )
 
 // explained is an object's text, matched to an outline.
@@ -38,14 +40,14 @@ func (o outline) explain(real []string, secrets map[string]string) explained {
 	}
 	blocks := blockIndents(texts)
 	for i, l := range o {
-		if !l.isPublic() {
+		if !l.IsPublic() {
 			texts[i] = "\x00" + strconv.Itoa(i)
 		}
 	}
 	hunks(real, texts, func(i, _ int) { e.lines = append(e.lines, publicLine(real[i])) }, func(i0, i1, j0, j1 int) {
 		var holes []hole
 		for j := j0; j < j1; j++ {
-			if !o[j].isPublic() && o[j].appliesTo(secrets) {
+			if !o[j].IsPublic() && o[j].appliesTo(secrets) {
 				holes = append(holes, hole{o[j], blocks[j]})
 			}
 		}
@@ -60,7 +62,7 @@ func (o outline) fitsInPlace(real []string, secrets map[string]string) bool {
 	}
 	for i, l := range o {
 		fits := l.real == real[i]
-		if !l.isPublic() {
+		if !l.IsPublic() {
 			fits = l.appliesTo(secrets) && l.starts(real[i]) && l.fits(real[i])
 		}
 		if !fits {
@@ -72,7 +74,7 @@ func (o outline) fitsInPlace(real []string, secrets map[string]string) bool {
 
 // appliesTo is false for a line that names a secret which this side lacks.
 func (l line) appliesTo(secrets map[string]string) bool {
-	return !slices.ContainsFunc(l.parts, func(p part) bool { return p.kind == secret && secrets[p.text] == "" })
+	return !slices.ContainsFunc(l.Spans, func(p report.Span) bool { return p.Origin == report.Secret && secrets[p.Text] == "" })
 }
 
 // starts reports whether text can be the first line of what fills l.
@@ -86,8 +88,8 @@ func (l line) starts(text string) bool {
 }
 
 func (e *explained) fill(l line, real string, secrets map[string]string) {
-	e.exact = e.exact && (l.has(derived, volatile) || l.spells(real, secrets))
-	e.lines = append(e.lines, line{l.parts, real})
+	e.exact = e.exact && (l.Has(report.Derived, report.Random) || l.spells(real, secrets))
+	e.lines = append(e.lines, line{l.Spans, real})
 }
 
 // searchAhead bounds the search for a hole's first line, which would
@@ -121,13 +123,13 @@ func (e *explained) hunk(real []string, holes []hole, secrets map[string]string)
 // takes one line of output, which hides its length.
 func (l hole) extent(real []string, later []hole, secrets map[string]string) int {
 	allowed := 1
-	for _, p := range l.parts {
-		if breaks := strings.Count(secrets[p.text], "\n"); p.kind == secret && breaks > 0 {
+	for _, p := range l.Spans {
+		if breaks := strings.Count(secrets[p.Text], "\n"); p.Origin == report.Secret && breaks > 0 {
 			allowed += breaks + 1 // toYaml adds a line for the block's indicator.
 		}
 	}
 	// In a block of text, a derived value may have any number of lines.
-	open := l.block != "" && l.has(derived, volatile)
+	open := l.block != "" && l.Has(report.Derived, report.Random)
 	longest := 1
 	for ; longest < len(real)-min(len(later), len(real)-1); longest++ {
 		next := real[longest]

@@ -2,92 +2,35 @@ package mask
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
+
+	"helm-secrets-diff/internal/mask/scan"
+	"helm-secrets-diff/internal/report"
 )
-
-// kind says where a part of a line comes from.
-type kind int
-
-const (
-	public kind = iota
-	// secret is one secret value, as it is or escaped.
-	secret
-	// derived is anything else that depends on a secret.
-	derived
-	// volatile differs on every render.
-	volatile
-	// payload is a Secret's value, or a credential, of unknown origin.
-	payload
-	// withheld is hidden because its origin could not be found out.
-	withheld
-)
-
-// part is a run of text. Its text is the values path for a secret, and empty
-// for the other hidden kinds.
-type part struct {
-	kind kind
-	text string
-}
 
 // line is what is shown for one or more lines of an object.
 type line struct {
-	parts []part
+	report.Spans
 	// real is compared, but never shown.
 	real string
 }
 
-func publicLine(text string) line { return line{[]part{{public, text}}, text} }
+func publicLine(text string) line {
+	return line{report.Spans{{Origin: report.Public, Text: text}}, text}
+}
 
 // hiddenAfter shows prefix and hides the rest of real.
-func hiddenAfter(prefix string, why kind, real string) line {
-	return line{[]part{{public, prefix}, {kind: why}}, real}
+func hiddenAfter(prefix string, why report.Origin, real string) line {
+	return line{report.Spans{{Origin: report.Public, Text: prefix}, {Origin: why}}, real}
 }
-
-func (l line) has(kinds ...kind) bool {
-	return slices.ContainsFunc(l.parts, func(p part) bool { return slices.Contains(kinds, p.kind) })
-}
-
-func (l line) isPublic() bool { return len(l.parts) == 1 && l.parts[0].kind == public }
 
 // prefix is the public text that the line starts with.
 func (l line) prefix() string {
-	if l.parts[0].kind == public {
-		return l.parts[0].text
+	if l.Spans[0].Origin == report.Public {
+		return l.Spans[0].Text
 	}
 	return ""
-}
-
-// notInMarker is whatever could end the YAML scalar that a marker stands in.
-var notInMarker = regexp.MustCompile(`[^\pL\pN_./\[\]-]`)
-
-func markerPath(path string) string {
-	return notInMarker.ReplaceAllString(strings.ReplaceAll(path, `\`, ""), "_")
-}
-
-// show spells the line. tag returns " (old)", " (new)" or nothing for a hidden
-// part. A marker never holds a length or a digest.
-func (l line) show(tag func(part) string) string {
-	if l.isPublic() {
-		return l.parts[0].text
-	}
-	var b strings.Builder
-	for _, p := range l.parts {
-		if p.kind == public {
-			b.WriteString(p.text)
-			continue
-		}
-		b.WriteString([...]string{secret: "<secret ", derived: "<derived from secrets", volatile: "<differs on every render", payload: "<secret", withheld: "<hidden"}[p.kind])
-		if p.kind == secret {
-			b.WriteString(markerPath(p.text))
-		}
-		if tag != nil {
-			b.WriteString(tag(p))
-		}
-		b.WriteByte('>')
-	}
-	return b.String()
 }
 
 // fits reports whether real could be this line with its hidden parts filled
@@ -95,16 +38,16 @@ func (l line) show(tag func(part) string) string {
 // them by the value, and the choice would say something about a secret.
 func (l line) fits(real string) bool {
 	rest := withoutQuoting(real)
-	for i, p := range l.parts {
-		if p.kind != public {
+	for i, p := range l.Spans {
+		if p.Origin != report.Public {
 			continue
 		}
-		text := withoutQuoting(p.text)
+		text := withoutQuoting(p.Text)
 		var found bool
 		switch i {
 		case 0:
 			rest, found = strings.CutPrefix(rest, text)
-		case len(l.parts) - 1:
+		case len(l.Spans) - 1:
 			found = strings.HasSuffix(rest, text)
 		default:
 			_, rest, found = strings.Cut(rest, text)
@@ -134,13 +77,13 @@ func withoutQuoting(s string) string {
 // spells reports whether putting the secrets into the line gives exactly real.
 func (l line) spells(real string, secrets map[string]string) bool {
 	var b strings.Builder
-	for _, p := range l.parts {
-		if p.kind == secret {
-			if p.text = secrets[p.text]; strings.Contains(real, seal) {
-				p.text = escaped(p.text)
+	for _, p := range l.Spans {
+		if p.Origin == report.Secret {
+			if p.Text = secrets[p.Text]; strings.Contains(real, seal) {
+				p.Text = scan.Escaped(p.Text)
 			}
 		}
-		b.WriteString(p.text)
+		b.WriteString(p.Text)
 	}
 	return b.String() == real
 }

@@ -7,17 +7,18 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/plan/notes"
+	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/support/sanitize"
 )
 
-// Notes masks notes, and adds those on masking itself. It follows Changes.
-func (m *Masker) Notes(found []notes.Note) []Note {
-	var masked []Note
+// notes masks notes, and adds those on masking itself. It follows changes.
+func (m *masker) notes(found []notes.Note) []report.Note {
+	var masked []report.Note
 	for _, note := range slices.Concat(found, m.ownNotes()) {
 		message := note.Text
 		names := make([]string, len(note.Objects))
 		for i, object := range note.Objects {
-			names[i] = m.Name(object).text
+			names[i] = m.name(object)
 		}
 		for strings.Count(message, "{}") > 1 {
 			message, names = strings.Replace(message, "{}", names[0], 1), names[1:]
@@ -30,15 +31,15 @@ func (m *Masker) Notes(found []notes.Note) []Note {
 		if note.Field != "" {
 			message += " " + m.fieldPath(note.Field, slices.Collect(maps.Keys(m.shown))...)
 		}
-		masked = append(masked, Note{note.Kind, Text{sanitize.Inert(message)}})
+		masked = append(masked, report.Note{Kind: note.Kind, Text: sanitize.Inert(message)})
 	}
-	slices.SortStableFunc(masked, func(a, b Note) int {
-		return cmp.Or(strings.Compare(string(a.Kind), string(b.Kind)), strings.Compare(a.Text.text, b.Text.text))
+	slices.SortStableFunc(masked, func(a, b report.Note) int {
+		return cmp.Or(strings.Compare(string(a.Kind), string(b.Kind)), strings.Compare(a.Text, b.Text))
 	})
 	return slices.Compact(masked)
 }
 
-func (m *Masker) ownNotes() []notes.Note {
+func (m *masker) ownNotes() []notes.Note {
 	if m.Mode != Masked || len(m.shown) == 0 {
 		return nil
 	}
@@ -58,19 +59,19 @@ func (m *Masker) ownNotes() []notes.Note {
 	for _, file := range m.Named {
 		add(file.Locked && len(file.Paths) > 0, file.Name+" cannot be decrypted, so only the values at its paths are masked")
 	}
-	add(!m.blind && m.old != nil && slices.Contains(slices.Collect(maps.Values(m.old.presumed)), true),
+	add(!m.blind && m.old != nil && slices.Contains(slices.Collect(maps.Values(m.old.Presumed)), true),
 		"stored values that are no longer supplied, or that look like credentials, are masked, as they may have been encrypted")
 	return found
 }
 
 // outside masks text that a server or another program wrote.
-func (m *Masker) outside(message string) string {
+func (m *masker) outside(message string) string {
 	if m.Mode != Masked {
 		return message
 	}
-	words := strings.Split(m.search.scrub(publicLine(message)).show(nil), " ")
+	words := strings.Split(m.search.Scrub(report.Plain(message)).String(), " ")
 	for i, word := range words {
-		if m.search.hasShort(word) {
+		if m.search.HasShort(word) {
 			words[i] = "<hidden>"
 		}
 	}

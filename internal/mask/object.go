@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/report"
 )
 
 // view picks the text to mask from an object: its body, or its name.
 type view func(*manifest.Object) []string
 
 // viewOf spells other renders of an object the way that the object itself is.
-func (m *Masker) viewOf(object *manifest.Object) view {
+func (m *masker) viewOf(object *manifest.Object) view {
 	return func(other *manifest.Object) []string {
 		if formed, err := other.As(object.Form); err == nil {
 			other = formed
@@ -31,13 +32,13 @@ func (s *side) outlineOf(object *manifest.Object, see view) outline {
 		return nil
 	}
 	p := s.probe()
-	a, b := p.renders[0].counterpart(object, s.ids), p.renders[1].counterpart(object, s.ids)
+	a, b := p.Renders[0].Counterpart(object, s.ids), p.Renders[1].Counterpart(object, s.ids)
 	if a == nil || b == nil {
 		return nil
 	}
-	o := p.outline(see(a), see(b))
-	if slices.ContainsFunc(o, func(l line) bool { return l.has(derived) }) {
-		if again := p.again().counterpart(a, nil); again != nil {
+	o := outliner{p.StandIns}.outline(see(a), see(b))
+	if slices.ContainsFunc(o, func(l line) bool { return l.Has(report.Derived) }) {
+		if again := p.Again().Counterpart(a, nil); again != nil {
 			o.labelVolatile(see(again))
 		}
 	}
@@ -45,29 +46,29 @@ func (s *side) outlineOf(object *manifest.Object, see view) outline {
 }
 
 // lines masks what see picks from an object of side s.
-func (m *Masker) lines(s *side, object *manifest.Object, see view) []line {
+func (m *masker) lines(s *side, object *manifest.Object, see view) []line {
 	real := see(object)
 	lines := m.trace(s, object, real, see)
 	for i, l := range lines {
 		l = unseal(l)
-		if l.isPublic() && m.showsOmitted(s, l.real) {
+		if l.IsPublic() && m.showsOmitted(s, l.real) {
 			start, _ := head(l.real)
-			l = hiddenAfter(start, derived, l.real)
+			l = hiddenAfter(start, report.Derived, l.real)
 		}
-		lines[i] = m.search.scrub(l)
-		m.sawVolatile = m.sawVolatile || l.has(volatile)
+		lines[i] = m.scrub(l)
+		m.sawVolatile = m.sawVolatile || l.Has(report.Random)
 	}
 	return lines
 }
 
 // showsOmitted catches a secret that was left out of the probes and happens
 // to equal the chart's default.
-func (m *Masker) showsOmitted(s *side, text string) bool {
+func (m *masker) showsOmitted(s *side, text string) bool {
 	for _, s := range []*side{s, m.new} {
 		if s != nil && s.found != nil {
 			start, _ := head(text)
 			value := strings.Trim(text[len(start):], `"' `)
-			if slices.ContainsFunc(s.found.omitted, func(path string) bool { return s.secrets[path] == value }) {
+			if slices.ContainsFunc(s.found.Omitted, func(path string) bool { return s.ByPath[path] == value }) {
 				return true
 			}
 		}
@@ -76,14 +77,14 @@ func (m *Masker) showsOmitted(s *side, text string) bool {
 }
 
 // trace finds the origin of each line.
-func (m *Masker) trace(s *side, object *manifest.Object, real []string, see view) []line {
+func (m *masker) trace(s *side, object *manifest.Object, real []string, see view) []line {
 	var borrowed outline
-	if s != m.new && m.new != nil && m.new.Fresh {
+	if s != m.new && m.new != nil && m.new.fresh() {
 		// After a mere rotation the new side's outline fits the old text too,
 		// which saves rendering the old side.
 		borrowed = m.new.outlineOf(object, see)
 		if m.samePaths && s.SameTemplates != nil && s.SameTemplates() {
-			if e := borrowed.explain(real, s.secrets); e.exact {
+			if e := borrowed.explain(real, s.ByPath); e.exact {
 				return e.lines
 			}
 		}
@@ -92,17 +93,19 @@ func (m *Masker) trace(s *side, object *manifest.Object, real []string, see view
 	if o == nil {
 		o = borrowed
 	}
-	u := unexplained{Masker: m, side: s, object: object, see: see, holes: map[string]line{}, keys: map[string]bool{}}
+	u := unexplained{masker: m, side: s, object: object, see: see, holes: map[string]line{}, keys: map[string]bool{}}
 	for _, l := range slices.Concat(borrowed, o) {
 		if _, key := head(l.prefix()); key != "" {
-			if u.keys[key] = true; !l.isPublic() {
+			if u.keys[key] = true; !l.IsPublic() {
 				u.holes[key] = l
 			}
 		}
 	}
-	return u.resolve(o.explain(real, s.secrets).lines)
+	return u.resolve(o.explain(real, s.ByPath).lines)
 }
 
 func samePaths(a, b *side) bool {
-	return a != nil && b != nil && maps.EqualFunc(a.secrets, b.secrets, func(string, string) bool { return true })
+	return a != nil && b != nil && maps.EqualFunc(a.ByPath, b.ByPath, func(string, string) bool { return true })
 }
+
+func (m *masker) scrub(l line) line { return line{m.search.Scrub(l.Spans), l.real} }

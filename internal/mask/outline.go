@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"helm-secrets-diff/internal/mask/probe"
 	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/report"
 )
 
 // An outline is an object as it renders without its secrets: public lines,
@@ -37,7 +39,10 @@ func hunks(a, b []string, same func(i, j int), differ func(i0, i1, j0, j1 int)) 
 	flush()
 }
 
-func (s *standIns) outline(a, b []string) outline {
+// outliner makes outlines from renders with its stand-ins.
+type outliner struct{ *probe.StandIns }
+
+func (s outliner) outline(a, b []string) outline {
 	var o outline
 	hunks(a, b, func(i, _ int) { o = append(o, publicLine(a[i])) }, func(i0, i1, j0, j1 int) {
 		for _, l := range s.hunk(a[i0:i1], b[j0:j1]) {
@@ -52,10 +57,10 @@ func (s *standIns) outline(a, b []string) outline {
 
 // isBlank reports whether a line is all hole.
 func isBlank(l line) bool {
-	return l.has(derived) && !slices.ContainsFunc(l.parts, func(p part) bool { return strings.TrimSpace(p.text) != "" })
+	return l.Has(report.Derived) && !slices.ContainsFunc(l.Spans, func(p report.Span) bool { return strings.TrimSpace(p.Text) != "" })
 }
 
-func (s *standIns) hunk(a, b []string) []line {
+func (s outliner) hunk(a, b []string) []line {
 	var lines []line
 	for len(a) > 0 && len(b) > 0 {
 		// Inside a block of text, one stand-in may have been folded over more
@@ -72,7 +77,7 @@ func (s *standIns) hunk(a, b []string) []line {
 		lines = append(lines, s.merge(first, second))
 	}
 	if len(a) > 0 {
-		lines = append(lines, hiddenAfter(indent(a[0]), derived, a[0]))
+		lines = append(lines, hiddenAfter(indent(a[0]), report.Derived, a[0]))
 	}
 	return lines
 }
@@ -84,10 +89,10 @@ const (
 	closers = " :\"'@,;&)]}<"
 )
 
-func (s *standIns) merge(first, second string) line {
-	a, b := s.abstract(variants[0], first), s.abstract(variants[1], second)
+func (s outliner) merge(first, second string) line {
+	a, b := s.Abstract(0, first), s.Abstract(1, second)
 	if a == b {
-		return line{s.parts(a), first}
+		return line{s.Spans(a), first}
 	}
 	shorter := min(len(a), len(b))
 	start, end := 0, 0
@@ -95,10 +100,10 @@ func (s *standIns) merge(first, second string) line {
 		start++
 	}
 	prefix := a[:strings.LastIndexAny(a[:start], openers)+1]
-	if s.shaped {
+	if s.Shaped {
 		// The renders share the secret's punctuation, so only a key is safe.
 		prefix, _ = head(prefix)
-		return line{append(s.parts(prefix), part{kind: derived}), first}
+		return line{append(s.Spans(prefix), report.Span{Origin: report.Derived}), first}
 	}
 	for end < shorter-len(prefix) && a[len(a)-1-end] == b[len(b)-1-end] {
 		end++
@@ -107,7 +112,7 @@ func (s *standIns) merge(first, second string) line {
 	if at := strings.IndexAny(a[len(a)-end:], closers); at >= 0 {
 		suffix = a[len(a)-end+at:]
 	}
-	return line{slices.Concat(s.parts(prefix), []part{{kind: derived}}, s.parts(suffix)), first}
+	return line{slices.Concat(s.Spans(prefix), report.Spans{{Origin: report.Derived}}, s.Spans(suffix)), first}
 }
 
 // labelVolatile marks the holes that differ in another render with the same
@@ -118,9 +123,9 @@ func (o outline) labelVolatile(again []string) {
 		repeated[text] = true
 	}
 	for _, l := range o {
-		for i, p := range l.parts {
-			if p.kind == derived && !repeated[l.real] {
-				l.parts[i].kind = volatile
+		for i, p := range l.Spans {
+			if p.Origin == report.Derived && !repeated[l.real] {
+				l.Spans[i].Origin = report.Random
 			}
 		}
 	}

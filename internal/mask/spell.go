@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
@@ -57,9 +58,9 @@ func sourceComment(object *manifest.Object) string {
 // spell returns the lines of an object that masking works on. A Secret is
 // written anew, as in helm-diff, so that its payload is found however the
 // chart spelled it.
-func (m *Masker) spell(object *manifest.Object) []string {
+func (m *masker) spell(object *manifest.Object) []string {
 	if !object.IsSecret() {
-		return unfold(m.Options.Split(object.Text))
+		return unfold(m.plan.Options.Split(object.Text))
 	}
 	data, err := object.Data()
 	if err != nil {
@@ -112,10 +113,10 @@ func decoded(object *manifest.Object) string {
 
 // skeleton returns an object's fields without their values, for when nothing
 // is known about where the secrets went.
-func (m *Masker) skeleton(object *manifest.Object) []line {
+func (m *masker) skeleton(object *manifest.Object) []line {
 	data, err := object.Data()
 	if err != nil {
-		return []line{hiddenAfter("# ", withheld, object.Text)}
+		return []line{hiddenAfter("# ", report.Unknown, object.Text)}
 	}
 	var s sealer
 	data = keypath.Replace(data, func(path string, leaf any) (any, bool) {
@@ -133,12 +134,12 @@ func (m *Masker) skeleton(object *manifest.Object) []line {
 			lines = append(lines, publicLine(text))
 		case key == "" && strings.Trim(visible, " -{}[]") != "", key != "" && !m.isKnownKey(key):
 			// A key can be made from a secret too.
-			lines = append(lines, line{[]part{{public, indentation.FindString(text)}, {kind: withheld}, {public, ":"}}, text})
+			lines = append(lines, line{report.Spans{{Origin: report.Public, Text: indentation.FindString(text)}, {Origin: report.Unknown}, {Origin: report.Public, Text: ":"}}, text})
 			if isSealed {
-				lines[len(lines)-1].parts = append(lines[len(lines)-1].parts, part{public, " "}, part{kind: withheld})
+				lines[len(lines)-1].Spans = append(lines[len(lines)-1].Spans, report.Span{Origin: report.Public, Text: " "}, report.Span{Origin: report.Unknown})
 			}
 		case isSealed:
-			lines = append(lines, hiddenAfter(start, withheld, text))
+			lines = append(lines, hiddenAfter(start, report.Unknown, text))
 		default:
 			lines = append(lines, publicLine(text))
 		}
@@ -148,22 +149,22 @@ func (m *Masker) skeleton(object *manifest.Object) []line {
 
 // unseal hides a sealed value, naming it if it is exactly one secret.
 func unseal(l line) line {
-	for i, p := range l.parts {
-		before, after, found := strings.Cut(p.text, seal)
-		if !found || p.kind != public {
+	for i, p := range l.Spans {
+		before, after, found := strings.Cut(p.Text, seal)
+		if !found || p.Origin != report.Public {
 			continue
 		}
-		value, rest := part{kind: payload}, l.parts[i+1:]
-		if after == `"` && len(rest) == 2 && rest[0].kind == secret && rest[1].text == `"` {
+		value, rest := report.Span{Origin: report.Payload}, l.Spans[i+1:]
+		if after == `"` && len(rest) == 2 && rest[0].Origin == report.Secret && rest[1].Text == `"` {
 			value = rest[0]
-		} else if (line{parts: rest}).has(volatile) {
-			value.kind = volatile
+		} else if (line{Spans: rest}).Has(report.Random) {
+			value.Origin = report.Random
 		}
-		return line{append(l.parts[:i:i], part{public, before}, value), l.real}
+		return line{append(l.Spans[:i:i], report.Span{Origin: report.Public, Text: before}, value), l.real}
 	}
 	// A hole that starts before the seal may be followed by some of the value.
-	if strings.Contains(l.real, seal) && l.has(secret, derived, volatile) {
-		return hiddenAfter(l.prefix(), payload, l.real)
+	if strings.Contains(l.real, seal) && l.Has(report.Secret, report.Derived, report.Random) {
+		return hiddenAfter(l.prefix(), report.Payload, l.real)
 	}
 	return l
 }

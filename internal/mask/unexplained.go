@@ -7,12 +7,14 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/mask/classify"
+	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/values/keypath"
 )
 
 // unexplained decides on the lines that no outline accounts for.
 type unexplained struct {
-	*Masker
+	*masker
 	side   *side
 	object *manifest.Object
 	see    view
@@ -41,22 +43,22 @@ func (u unexplained) judge() (dependent, plain func(string) bool) {
 	}
 	inOwn := func(text string) bool { return own[text] }
 	switch {
-	case s.Fresh && s.needsProbe():
+	case s.fresh() && s.needsProbe():
 		return inOwn, never
-	case len(s.secrets) == 0 && (u.blind || s.needsProbe()):
+	case len(s.ByPath) == 0 && (u.blind || s.needsProbe()):
 		// A lookup may have found what it no longer finds.
 		return never, never
-	case len(s.secrets) == 0:
+	case len(s.ByPath) == 0:
 		return never, inOwn
 	case s.probe() == nil:
 		if u.unrendered = true; u.blind {
 			return never, never
 		}
 		return always, never
-	case s.probe().real() == nil:
+	case s.probe().Real() == nil:
 		return always, never
 	}
-	if real := s.probe().real().counterpart(u.object, s.ids); real != nil {
+	if real := s.probe().Real().Counterpart(u.object, s.ids); real != nil {
 		lines := lineSet(u.see(real))
 		return func(text string) bool { return lines[text] }, never
 	}
@@ -74,7 +76,7 @@ func (s *side) givesSecretsTo(object *manifest.Object) bool {
 	if len(steps) < 3 || steps[1] != "charts" {
 		return false
 	}
-	return slices.ContainsFunc(slices.Collect(maps.Keys(s.secrets)), func(path string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s.ByPath)), func(path string) bool {
 		return strings.HasPrefix(path, keypath.Key("", steps[2])+".") || strings.HasPrefix(path, "global.")
 	})
 }
@@ -82,7 +84,7 @@ func (s *side) givesSecretsTo(object *manifest.Object) bool {
 var identityLine = regexp.MustCompile(`^(# Source: \S+|apiVersion: [\w./"'-]+|kind: [\w"']+|metadata:|spec:|data:)\r?$`)
 
 func (u unexplained) resolve(lines []line) []line {
-	if !slices.ContainsFunc(lines, func(l line) bool { return l.parts == nil }) {
+	if !slices.ContainsFunc(lines, func(l line) bool { return l.Spans == nil }) {
 		return lines
 	}
 	dependent, plain := u.judge()
@@ -92,13 +94,13 @@ func (u unexplained) resolve(lines []line) []line {
 	for _, l := range lines {
 		text := l.real
 		switch last := len(out) - 1; {
-		case l.parts != nil:
+		case l.Spans != nil:
 			open = ""
 		case open != "" && continues(open, text) && !strings.Contains(text, seal),
 			last >= 0 && isComment(out[last]) && strings.TrimSpace(text) == "":
 			out[last].real += "\n" + text
 			continue
-		case strings.TrimSpace(text) == "", identityLine.MatchString(text) && !u.search.reveals(text):
+		case strings.TrimSpace(text) == "", identityLine.MatchString(text) && !u.search.Reveals(text):
 			l, open = publicLine(text), ""
 		case dependent(text):
 			l, open = u.hide(text), ""
@@ -107,7 +109,7 @@ func (u unexplained) resolve(lines []line) []line {
 				continue
 			}
 		default:
-			if l, open = u.guess(text, previous, plain(text)), ""; !l.isPublic() {
+			if l, open = u.guess(text, previous, plain(text)), ""; !l.IsPublic() {
 				open = text
 			}
 		}
@@ -122,16 +124,16 @@ func (u unexplained) hide(text string) line {
 	start, key := head(text)
 	switch {
 	case !u.keys[key] && key != "name" && key != "namespace":
-		return hiddenAfter(indent(text)+"# ", derived, text)
+		return hiddenAfter(indent(text)+"# ", report.Derived, text)
 	case start == text:
 		return publicLine(text)
 	default:
-		return hiddenAfter(start, derived, text)
+		return hiddenAfter(start, report.Derived, text)
 	}
 }
 
 func isComment(l line) bool {
-	return len(l.parts) == 2 && l.parts[1].kind == derived && strings.TrimLeft(l.prefix(), " ") == "# "
+	return len(l.Spans) == 2 && l.Spans[1].Origin == report.Derived && strings.TrimLeft(l.prefix(), " ") == "# "
 }
 
 var (
@@ -145,7 +147,7 @@ var (
 func (u unexplained) guess(text, previous string, plain bool) line {
 	start, key := head(text)
 	value := strings.TrimSpace(text[len(start):])
-	if notAValue.MatchString(value) && (plain || !u.search.hasShort(start)) {
+	if notAValue.MatchString(value) && (plain || !u.search.HasShort(start)) {
 		return publicLine(text)
 	}
 	// In a list of variables, the name is on the line before.
@@ -154,30 +156,33 @@ func (u unexplained) guess(text, previous string, plain bool) line {
 		name = strings.Trim(previous[len(before):], "\"' \r")
 	}
 	hole, isHole := u.holes[key]
-	isVolatile := isHole && hole.has(volatile) && key != "value"
+	isVolatile := isHole && hole.Has(report.Random) && key != "value"
 	switch {
 	case plain && !isVolatile:
 		return publicLine(text)
-	case u.search.hasShort(start) && !u.keys[key]:
-		return hiddenAfter(indent(text)+"# ", derived, text)
+	case u.search.HasShort(start) && !u.keys[key]:
+		return hiddenAfter(indent(text)+"# ", report.Derived, text)
 	case strings.Contains(text, seal):
 		return publicLine(text)
-	case isHole && hole.has(secret) && !hole.has(derived, volatile) && hole.spells(text, u.side.secrets):
-		return line{hole.parts, text}
+	case isHole && hole.Has(report.Secret) && !hole.Has(report.Derived, report.Random) && hole.spells(text, u.side.ByPath):
+		return line{hole.Spans, text}
 	case isVolatile:
-		return hiddenAfter(start, volatile, text)
-	case isHole && key != "value" && key != "name", u.search.hasShort(value), !u.keys[key] && u.search.hasShort(text), u.confidential() && digest.MatchString(value):
-		return hiddenAfter(start, derived, text)
-	case isCredential(name):
-		return hiddenAfter(start, payload, text)
+		return hiddenAfter(start, report.Random, text)
+	case isHole && key != "value" && key != "name", u.search.HasShort(value), !u.keys[key] && u.search.HasShort(text), u.confidential() && digest.MatchString(value):
+		return hiddenAfter(start, report.Derived, text)
+	case classify.IsCredential(name):
+		return hiddenAfter(start, report.Payload, text)
 	}
 	if at := urlPassword.FindStringSubmatchIndex(text); at != nil {
-		return line{[]part{{public, text[:at[3]]}, {kind: payload}, {public, text[at[4]:]}}, text}
+		return line{report.Spans{{Origin: report.Public, Text: text[:at[3]]}, {Origin: report.Payload}, {Origin: report.Public, Text: text[at[4]:]}}, text}
 	}
 	return publicLine(text)
 }
 
 // confidential reports whether the side has anything that a digest could reveal.
 func (u unexplained) confidential() bool {
-	return len(u.side.secrets) > 0 || len(u.side.payloads.values) > 0
+	return len(u.side.ByPath) > 0 || len(u.side.Payloads) > 0
 }
+
+func never(string) bool  { return false }
+func always(string) bool { return true }

@@ -2,14 +2,10 @@ package plan
 
 import (
 	"context"
-	"slices"
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/releases"
-	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/diff"
-	"helm-secrets-diff/internal/plan/notes"
 )
 
 // Latest stands for a release's newest revision, and Previous for the one before.
@@ -19,81 +15,77 @@ const (
 )
 
 // Revisions compares two revisions of one release.
-func (r *Runner) Revisions(ctx context.Context, view View, name releases.Name, from, to int) (mask.Comparison, error) {
-	history, err := r.history(ctx, name)
+func (p *Planner) Revisions(ctx context.Context, scope Scope, name releases.Name, from, to int) *Plan {
+	history, err := p.history(ctx, name)
 	if err != nil {
-		return mask.Comparison{}, err
+		return &Plan{Release: name, Err: err}
 	}
 	var records [2]*releases.Record
 	for i, revision := range []int{from, to} {
-		if last, _ := history.Last(); revision == Latest {
-			revision = last
-		} else if revision == Previous {
-			revision = last - 1
-		}
-		if records[i], err = history.Get(ctx, revision); err != nil {
-			return mask.Comparison{}, err
+		records[i], err = revisionOf(ctx, history, revision)
+		if err != nil {
+			return &Plan{Release: name, Err: err}
 		}
 	}
-	return r.compareStored(ctx, view, records, false)
+	plan := p.compareStored(scope, records, diff.Pair)
+	if plan.Err == nil {
+		plan.review()
+	}
+	return plan
 }
 
 // Releases compares the latest revisions of two releases of one chart.
-func (r *Runner) Releases(ctx context.Context, view View, names [2]releases.Name) (mask.Comparison, error) {
+func (p *Planner) Releases(ctx context.Context, scope Scope, names [2]releases.Name) *Plan {
 	var records [2]*releases.Record
-	var charts [2]releases.Chart
+	var chartNames [2]string
 	for i, name := range names {
-		history, err := r.history(ctx, name)
+		var err error
+		records[i], chartNames[i], err = p.latest(ctx, name)
 		if err != nil {
-			return mask.Comparison{}, err
-		}
-		last, _ := history.Last()
-		if records[i], err = history.Get(ctx, last); err != nil {
-			return mask.Comparison{}, err
-		}
-		if charts[i], err = records[i].ChartSummary(); err != nil {
-			return mask.Comparison{}, err
+			return &Plan{Release: name, Err: err}
 		}
 	}
-	if a, b := charts[0].Metadata.Name, charts[1].Metadata.Name; a != b {
-		return mask.Comparison{}, exit.Release.Errorf("the releases are of different charts, %q and %q", a, b).Try("compare two releases of one chart")
+	if a, b := chartNames[0], chartNames[1]; a != b {
+		err := exit.Release.Errorf("the releases are of different charts, %q and %q", a, b).Try("compare two releases of one chart")
+		return &Plan{Release: names[1], Err: err}
 	}
-	return r.compareStored(ctx, view, records, true)
+	return p.compareStored(scope, records, diff.PairByTemplate)
 }
 
-func (r *Runner) storedSide(record *releases.Record) (*mask.Side, error) {
-	objects, err := r.parser.Parse(record.Namespace, record.Manifest, record.HookManifest())
-	return &mask.Side{Objects: objects, Values: record.Values, Renderers: func() []mask.Renderer {
-		return r.storedRenderers(record, nil, nil)
-	}}, err
+func (p *Planner) latest(ctx context.Context, name releases.Name) (record *releases.Record, chartName string, err error) {
+	history, err := p.history(ctx, name)
+	if err != nil {
+		return nil, "", err
+	}
+	record, err = revisionOf(ctx, history, Latest)
+	if err != nil {
+		return nil, "", err
+	}
+	chart, err := record.Chart()
+	if err != nil {
+		return nil, "", err
+	}
+	return record, chart.Name, nil
+}
+
+func revisionOf(ctx context.Context, history releases.History, revision int) (*releases.Record, error) {
+	last, _ := history.Last()
+	switch revision {
+	case Latest:
+		revision = last
+	case Previous:
+		revision = last - 1
+	}
+	return history.Get(ctx, revision)
 }
 
 // compareStored leaves hooks out, as helm-diff does, unless tests are asked for.
-func (r *Runner) compareStored(ctx context.Context, view View, records [2]*releases.Record, byTemplate bool) (mask.Comparison, error) {
-	old, err := r.storedSide(records[0])
-	if err != nil {
-		return mask.Comparison{}, err
+func (p *Planner) compareStored(scope Scope, records [2]*releases.Record, pair pairing) *Plan {
+	plan := &Plan{
+		Release:      releases.Name{Namespace: records[1].Namespace, Name: records[1].Name},
+		BaseRevision: records[0].Revision, Options: scope.Compare,
+		Before: p.stored(records[0], nil), After: p.stored(records[1], nil),
 	}
-	new, err := r.storedSide(records[1])
-	if err != nil {
-		return mask.Comparison{}, err
-	}
-	c := comparison{
-		name:   releases.Name{Namespace: records[1].Namespace, Name: records[1].Name},
-		masker: r.lazyMasker(ctx, view, nil, func(input *mask.Input) { input.Old, input.New = old, new }),
-	}
-	pair := diff.Pair
-	if byTemplate {
-		pair = diff.PairByTemplate
-	}
-	shown := func(side *mask.Side) []*manifest.Object {
-		return slices.DeleteFunc(view.visible(side.Objects, true), func(o *manifest.Object) bool { return o.Hook != "" && !o.IsTest() })
-	}
-	if c.changes, err = diff.Pairs(pair(shown(old), shown(new)), view.Compare); err != nil {
-		return mask.Comparison{}, c.fail(err)
-	}
-	if !byTemplate {
-		c.notes = notes.Changes(c.changes, new.Objects)
-	}
-	return c.finish(nil)
+	_, plan.Err = plan.compare(scope, testHooks, pair)
+	return plan
 }

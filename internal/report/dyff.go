@@ -6,6 +6,7 @@ import (
 	"github.com/gonvenience/bunt"
 	"github.com/gonvenience/ytbx"
 	"github.com/homeport/dyff/pkg/dyff"
+	"gopkg.in/yaml.v3"
 
 	"helm-secrets-diff/internal/plan/diff"
 )
@@ -21,20 +22,20 @@ func (p *Printer) writeDyff(out *bytes.Buffer, entries []entry) {
 	for _, e := range entries {
 		e.writeHeading(out, styles[e.Type].diff)
 		e.writeFields(out)
-		if e.suppressed || !e.OldExists || !e.NewExists || e.Type == diff.Ownership || !writeSemantic(out, e) {
+		if e.suppressed || !e.OldExists || !e.NewExists || e.Type == diff.Ownership || !p.writeSemantic(out, e) {
 			p.writeLines(out, e)
 		}
 	}
 }
 
-func writeSemantic(out *bytes.Buffer, e entry) bool {
+func (p *Printer) writeSemantic(out *bytes.Buffer, e entry) bool {
 	var sides [2]ytbx.InputFile
-	for i, isNew := range []bool{false, true} {
-		documents, err := ytbx.LoadYAMLDocuments([]byte(e.Side(isNew)))
-		if err != nil || len(documents) != 1 {
+	for i, document := range []Document{e.Old, e.New} {
+		node := document.Node(p.suppresses)
+		if node == nil {
 			return false
 		}
-		sides[i].Documents = documents
+		sides[i].Documents = []*yaml.Node{node}
 	}
 	// Entity detection would take a renamed object for two.
 	differences, err := dyff.CompareInputFiles(sides[0], sides[1], dyff.KubernetesEntityDetection(false), dyff.AdditionalIdentifiers("name"))

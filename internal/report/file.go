@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/support/userfile"
 )
@@ -18,7 +17,7 @@ type file struct {
 	ExitCode int           `json:"exitCode"`
 	Counts   Counts        `json:"counts"`
 	Objects  []listed      `json:"objects"`
-	Secrets  []mask.Text   `json:"changedSecrets"`
+	Secrets  []string      `json:"changedSecrets"`
 	Notes    []fileNote    `json:"notes"`
 	Error    *failureEntry `json:"error,omitempty"`
 }
@@ -26,7 +25,7 @@ type file struct {
 type fileNote struct {
 	Kind    notes.Kind `json:"kind"`
 	Release string     `json:"release"`
-	Message mask.Text  `json:"message"`
+	Message string     `json:"message"`
 }
 
 type failureEntry struct {
@@ -36,10 +35,10 @@ type failureEntry struct {
 }
 
 // WriteFile replaces the file of --report-file. failure must be fit to print.
-func WriteFile(path string, results []mask.Comparison, failure *exit.Error, code int) error {
+func WriteFile(path string, results []Result, failure *exit.Error, code int) error {
 	f := file{
 		Version: fileVersion, Verdict: "unchanged", ExitCode: code, Counts: count(results...),
-		Objects: []listed{}, Secrets: []mask.Text{}, Notes: []fileNote{},
+		Objects: []listed{}, Secrets: []string{}, Notes: []fileNote{},
 	}
 	if Changed(results) {
 		f.Verdict = "changed"

@@ -15,7 +15,6 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/diff"
 )
 
@@ -55,9 +54,9 @@ type driftedField struct {
 func (e entry) drift() drift {
 	var d drift
 	for _, f := range e.Fields {
-		field := driftedField{Path: f.Path.String(), Manager: f.Manager.String(), Time: f.Time.UTC(), Upgrade: f.Upgrade}
+		field := driftedField{Path: f.Path, Manager: f.Manager, Time: f.Time.UTC(), Upgrade: f.Upgrade}
 		if !e.suppressed {
-			field.Wanted, field.Live = json.RawMessage(f.Wanted.String()), json.RawMessage(f.Live.String())
+			field.Wanted, field.Live = json.RawMessage(f.Wanted), json.RawMessage(f.Live)
 		}
 		d.Release, d.Drift = e.release, append(d.Drift, field)
 	}
@@ -65,7 +64,7 @@ func (e entry) drift() drift {
 }
 
 func (e entry) listed() listed {
-	return listed{e.API.String(), e.Kind.String(), e.Namespace.String(), e.Name.String(), string(e.Type), e.drift()}
+	return listed{e.API, e.Kind, e.Namespace, e.Name, string(e.Type), e.drift()}
 }
 
 func parseTemplate(path string) (*template.Template, error) {
@@ -135,12 +134,12 @@ func (p *Printer) writeStructured(out *bytes.Buffer, entries []entry) error {
 	objects := make([]structured, len(entries))
 	for i, e := range entries {
 		s := structured{
-			APIVersion: e.APIVersion.String(), Kind: e.Kind.String(), Namespace: e.Namespace.String(), Name: e.Name.String(),
+			APIVersion: e.APIVersion, Kind: e.Kind, Namespace: e.Namespace, Name: e.Name,
 			ChangeType: e.Type, ChangesSuppressed: e.suppressed, drift: e.drift(),
 		}
 		s.ResourceStatus.OldExists, s.ResourceStatus.NewExists = e.OldExists, e.NewExists
 		if !e.suppressed && e.OldExists && e.NewExists && (e.Type == diff.Modified || e.Type == diff.Drifted) {
-			s.Changes, s.ChangesSuppressed = p.fieldChanges(e.whole)
+			s.Changes, s.ChangesSuppressed = p.fieldChanges(e.Change)
 		}
 		objects[i] = s
 	}
@@ -148,10 +147,9 @@ func (p *Printer) writeStructured(out *bytes.Buffer, entries []entry) error {
 }
 
 // fieldChanges reports hidden if masking left text that is not YAML.
-func (p *Printer) fieldChanges(c mask.Change) (changes []fieldChange, hidden bool) {
-	old, errOld := manifest.Decode(c.Side(false))
-	new, errNew := manifest.Decode(c.Side(true))
-	if errOld != nil || errNew != nil {
+func (p *Printer) fieldChanges(c Change) (changes []fieldChange, hidden bool) {
+	old, new := c.Old.Data(), c.New.Data()
+	if old == nil || new == nil {
 		return nil, true
 	}
 	var walk func(path, field string, inList bool, old, new any)

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/support/sanitize"
 )
@@ -48,7 +47,7 @@ func inlineCode(content string) string {
 }
 
 // writeMarkdown counts bytes, which are never fewer than characters.
-func (p *Printer) writeMarkdown(out *bytes.Buffer, results []mask.Comparison, entries []entry) {
+func (p *Printer) writeMarkdown(out *bytes.Buffer, results []Result, entries []entry) {
 	room := p.MaxLength - footerRoom
 	// add writes the pieces that fit below limit, and counts the others.
 	add := func(limit int, pieces []string) (omitted int) {
@@ -69,14 +68,14 @@ func (p *Printer) writeMarkdown(out *bytes.Buffer, results []mask.Comparison, en
 	var rows, notes []string
 	for _, e := range entries {
 		rows = append(rows, fmt.Sprintf("| %s | %s | %s | %s |\n",
-			styles[e.Type].word, inlineCode(e.Kind.String()), inlineCode(e.Namespace.String()), inlineCode(e.Name.String())))
+			styles[e.Type].word, inlineCode(e.Kind), inlineCode(e.Namespace), inlineCode(e.Name)))
 	}
 	if len(rows) > 0 {
 		out.WriteString("\n| Change | Kind | Namespace | Name |\n|-|-|-|-|\n")
 	}
 	omittedRows := add(max(room/3, out.Len()), rows)
 	for _, note := range notesOf(results) {
-		notes = append(notes, fmt.Sprintf("- **%s**: %s\n", note.Kind, inlineCode(note.Text.String())))
+		notes = append(notes, fmt.Sprintf("- **%s**: %s\n", note.Kind, inlineCode(note.Text)))
 	}
 	if len(notes) > 0 {
 		out.WriteString("\n")
@@ -143,7 +142,7 @@ type fold struct {
 }
 
 func (p *Printer) fold(e entry) fold {
-	heading := html.EscapeString(inlineEscaper.Replace(sanitize.Inert(e.Heading.String())))
+	heading := html.EscapeString(inlineEscaper.Replace(sanitize.Inert(e.Heading)))
 	f := fold{summary: "<code>" + heading + "</code> " + styles[e.Type].word}
 	add := func(line string) { f.lines = append(f.lines, sanitize.Inert(strings.TrimSuffix(line, "\r"))+"\n") }
 	for _, field := range e.Fields {
@@ -157,14 +156,14 @@ func (p *Printer) fold(e entry) fold {
 	if context < 0 {
 		context = markdownContext
 	}
-	eachInContext(e.Lines, context, func(l *mask.Line) {
+	eachInContext(e.Lines, context, func(l *Line) {
 		switch {
 		case l == nil:
 			add("...")
 		case l.Op == diff.Remove && !e.OldExists, l.Op == diff.Add && !e.NewExists:
 			// The empty line that stands for a missing side.
 		default:
-			add(string(l.Op) + " " + l.Text.String())
+			add(string(l.Op) + " " + l.String())
 		}
 	})
 	return f

@@ -15,7 +15,6 @@ import (
 	"github.com/mgutz/ansi"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/plan/notes"
 )
@@ -72,23 +71,22 @@ const emptied diff.Type = "MODIFY_SUPPRESSED"
 
 // entry is a change after suppression.
 type entry struct {
-	mask.Change
-	release string
-	// whole is the change before lines were suppressed.
-	whole      mask.Change
+	Change
+	release    string
 	suppressed bool
 }
 
-func (p *Printer) entries(results []mask.Comparison) []entry {
+func (p *Printer) entries(results []Result) []entry {
 	var entries []entry
 	for _, result := range results {
 		for _, change := range result.Changes {
-			e := entry{Change: change, whole: change, release: result.Release.String()}
-			e.suppressed = change.Type != diff.Ownership && slices.Contains(p.SuppressKinds, change.Kind.String())
+			e := entry{Change: change, release: result.Release.String()}
+			e.suppressed = change.Type != diff.Ownership && slices.Contains(p.SuppressKinds, change.Kind)
 			if len(p.suppress) > 0 {
-				e.Lines = slices.DeleteFunc(slices.Clone(e.Lines), func(l mask.Line) bool { return p.hides(l.Text.String()) })
-				if !slices.ContainsFunc(e.Lines, func(l mask.Line) bool { return l.Op != diff.Same }) {
-					if e.Lines = nil; e.Type == diff.Modified {
+				e.Lines = slices.DeleteFunc(slices.Clone(e.Lines), p.suppresses)
+				if !slices.ContainsFunc(e.Lines, func(l Line) bool { return l.Op != diff.Same }) {
+					e.Lines = nil
+					if e.Type == diff.Modified {
 						e.Type = emptied
 					}
 				}
@@ -99,13 +97,15 @@ func (p *Printer) entries(results []mask.Comparison) []entry {
 	return entries
 }
 
+func (p *Printer) suppresses(l Line) bool { return p.hides(l.String()) }
+
 func (p *Printer) hides(line string) bool {
 	return slices.ContainsFunc(p.suppress, func(r *regexp.Regexp) bool { return r.MatchString(line) })
 }
 
 // Print writes the results. Nothing is written unless all of it could be
 // formatted, and a failed write is an error.
-func (p *Printer) Print(stdout, stderr io.Writer, results []mask.Comparison) error {
+func (p *Printer) Print(stdout, stderr io.Writer, results []Result) error {
 	ansi.DisableColors(!p.Color)
 	var out bytes.Buffer
 	entries := p.entries(results)
@@ -113,7 +113,7 @@ func (p *Printer) Print(stdout, stderr io.Writer, results []mask.Comparison) err
 	for _, note := range notesOf(results) {
 		// helmfile shows only stdout.
 		if prose && note.Kind == notes.Retry {
-			fmt.Fprintln(&out, ansi.Color(note.Text.String(), "yellow"))
+			fmt.Fprintln(&out, ansi.Color(note.Text, "yellow"))
 		}
 	}
 	var err error
@@ -139,7 +139,7 @@ func (p *Printer) Print(stdout, stderr io.Writer, results []mask.Comparison) err
 	}
 	for _, note := range notesOf(results) {
 		if p.Format != "markdown" && (!prose || note.Kind != notes.Retry) {
-			fmt.Fprintln(stderr, "Note: "+note.Text.String())
+			fmt.Fprintln(stderr, "Note: "+note.Text)
 		}
 	}
 	for _, result := range results {
@@ -159,8 +159,8 @@ func Write(stdout io.Writer, data []byte) error {
 	return nil
 }
 
-func notesOf(results []mask.Comparison) []mask.Note {
-	var notes []mask.Note
+func notesOf(results []Result) []Note {
+	var notes []Note
 	for _, result := range results {
 		for _, note := range result.Notes {
 			if len(results) == 1 || !slices.Contains(notes, note) {
@@ -181,7 +181,7 @@ type Counts struct {
 	Drifted   int `json:"drifted"`
 }
 
-func count(results ...mask.Comparison) Counts {
+func count(results ...Result) Counts {
 	by := map[diff.Type]int{}
 	for _, result := range results {
 		for _, change := range result.Changes {
@@ -192,7 +192,7 @@ func count(results ...mask.Comparison) Counts {
 }
 
 // Summary is one line on the results.
-func Summary(results ...mask.Comparison) string {
+func Summary(results ...Result) string {
 	c := count(results...)
 	var parts []string
 	for _, part := range []struct {
@@ -214,6 +214,6 @@ func Summary(results ...mask.Comparison) string {
 }
 
 // Changed is the verdict over all results.
-func Changed(results []mask.Comparison) bool {
-	return slices.ContainsFunc(results, func(result mask.Comparison) bool { return result.Changed })
+func Changed(results []Result) bool {
+	return slices.ContainsFunc(results, func(result Result) bool { return result.Changed })
 }

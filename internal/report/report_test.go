@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"bytes"
@@ -18,35 +18,40 @@ import (
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask"
+	"helm-secrets-diff/internal/plan"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/plan/notes"
+	"helm-secrets-diff/internal/report"
 )
 
-func compared(t *testing.T, old, new string) []mask.Comparison {
+func compared(t *testing.T, old, new string) []report.Result {
 	t.Helper()
-	var sides [2]*mask.Side
+	var sides [2][]*manifest.Object
 	for i, stream := range []string{old, new} {
 		objects, err := (&manifest.Parser{}).Parse("default", stream)
 		if err != nil {
 			t.Fatal(err)
 		}
-		sides[i] = &mask.Side{Objects: objects}
+		sides[i] = objects
 	}
-	changes, err := diff.Objects(sides[0].Objects, sides[1].Objects, diff.Options{})
+	changes, err := diff.Objects(sides[0], sides[1], diff.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	masker := mask.New(mask.Input{Old: sides[0], New: sides[1]})
-	found := []notes.Note{notes.About(notes.Restart, "pods will restart: {}", sides[1].Objects[0])}
-	return []mask.Comparison{{
-		Release: releases.Name{Namespace: "default", Name: "app"}, Changed: true,
-		Changes: masker.Changes(changes, found), Notes: masker.Notes(found),
-	}}
+	result, err := mask.Redact(&plan.Plan{
+		Release: releases.Name{Namespace: "default", Name: "app"},
+		Before:  plan.Of(plan.Stored, sides[0]), After: plan.Of(plan.Stored, sides[1]),
+		Changes: changes, Notes: []notes.Note{notes.About(notes.Restart, "pods will restart: {}", sides[1][0])},
+	}, mask.Policy{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return []report.Result{result}
 }
 
-func format(t *testing.T, options Options, results []mask.Comparison) string {
+func format(t *testing.T, options report.Options, results []report.Result) string {
 	t.Helper()
-	printer, err := New(options)
+	printer, err := report.New(options)
 	var out bytes.Buffer
 	if err == nil {
 		err = printer.Print(&out, io.Discard, results)
@@ -89,7 +94,7 @@ func configMap(name, text string) string {
 func TestChartTextStaysText(t *testing.T) {
 	markdown := func(name, text string) string {
 		results := compared(t, configMap(name, text+"\nold\n"+text), configMap(name, text+"\nnew\n"+text))
-		return format(t, Options{Format: "markdown", Context: -1, MaxLength: 60000}, results)
+		return format(t, report.Options{Format: "markdown", Context: -1, MaxLength: 60000}, results)
 	}
 	want, _ := rendered(t, markdown("plain", "plain"))
 	if want["table"] != 1 || want["details"] != 1 || want["pre"] != 1 {
@@ -118,7 +123,7 @@ func TestMarkdownStaysUnderItsLimit(t *testing.T) {
 	}
 	results := compared(t, old, new)
 	for _, limit := range []int{1000, 1500, 9000, 60000, 120000} {
-		output := format(t, Options{Format: "markdown", Context: -1, MaxLength: limit}, results)
+		output := format(t, report.Options{Format: "markdown", Context: -1, MaxLength: limit}, results)
 		elements, prose := rendered(t, output)
 		if len(output) > limit || !strings.Contains(prose, "Left out to stay under") || elements["details"] != elements["pre"] {
 			t.Errorf("limit %d: %d characters, %v, ending %q", limit, len(output), elements, output[len(output)-200:])
@@ -134,7 +139,7 @@ func TestStructuredFormat(t *testing.T) {
 	const header = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: app}\n"
 	results := compared(t, header+"spec: {replicas: 1, gone: {a: b}, list: [{image: a}]}", header+"spec: {replicas: 0, added: {a: b}, list: [{image: b}, {image: c}]}")
 	var got bytes.Buffer
-	if err := json.Compact(&got, []byte(format(t, Options{Format: "structured", MaxLength: 60000}, results))); err != nil {
+	if err := json.Compact(&got, []byte(format(t, report.Options{Format: "structured", MaxLength: 60000}, results))); err != nil {
 		t.Fatal(err)
 	}
 	want := `[{"apiVersion":"apps/v1","kind":"Deployment","namespace":"default","name":"app","changeType":"MODIFY",` +

@@ -9,7 +9,6 @@ import (
 
 	"github.com/mgutz/ansi"
 
-	"helm-secrets-diff/internal/mask"
 	"helm-secrets-diff/internal/plan/diff"
 )
 
@@ -29,7 +28,7 @@ func (e entry) writeHeading(out *bytes.Buffer, message string) {
 	if e.Type == diff.Drifted {
 		message = fmt.Sprintf("of release %s %s", e.release, message)
 	}
-	out.WriteString(ansi.Color(e.Heading.String()+" "+message, styles[e.Type].color) + "\n")
+	out.WriteString(ansi.Color(e.Heading+" "+message, styles[e.Type].color) + "\n")
 }
 
 func (p *Printer) writeDiff(out *bytes.Buffer, entries []entry) {
@@ -45,23 +44,23 @@ func (p *Printer) writeLines(out *bytes.Buffer, e entry) {
 		out.WriteString(ansi.Color(fmt.Sprintf("+ Changes suppressed on sensitive content of type %s\n", e.Kind), "yellow"))
 		return
 	}
-	eachInContext(e.Lines, p.Context, func(l *mask.Line) {
+	eachInContext(e.Lines, p.Context, func(l *Line) {
 		switch {
 		case l == nil:
 			out.WriteString("...")
 		case l.Op == diff.Add:
-			out.WriteString(ansi.Color("+ "+l.Text.String(), "green"))
+			out.WriteString(ansi.Color("+ "+l.String(), "green"))
 		case l.Op == diff.Remove:
-			out.WriteString(ansi.Color("- "+l.Text.String(), "red"))
-		case l.Text.String() != "":
-			out.WriteString("  " + l.Text.String())
+			out.WriteString(ansi.Color("- "+l.String(), "red"))
+		case l.String() != "":
+			out.WriteString("  " + l.String())
 		}
 		out.WriteByte('\n')
 	})
 }
 
 // eachInContext visits the lines near a change, and nil once for each gap.
-func eachInContext(lines []mask.Line, context int, visit func(*mask.Line)) {
+func eachInContext(lines []Line, context int, visit func(*Line)) {
 	if context < 0 {
 		context = len(lines)
 	}
@@ -101,19 +100,19 @@ var effects = map[diff.Effect]string{
 	diff.Recreates: "helm upgrade would recreate it",
 }
 
-func (e entry) describe(f mask.Field) string {
-	if f.Path.String() == "" {
+func (e entry) describe(f Field) string {
+	if f.Path == "" {
 		return "deleted from the cluster; " + effects[f.Upgrade]
 	}
 	state := fmt.Sprintf("wanted %s, live %s", brief(f.Wanted), brief(f.Live))
 	switch {
 	case e.suppressed:
 		state = "differs"
-	case f.Live.String() == "":
+	case f.Live == "":
 		state = fmt.Sprintf("wanted %s, but removed", brief(f.Wanted))
 	}
-	if f.Manager.String() != "" {
-		state += "; changed by " + f.Manager.String()
+	if f.Manager != "" {
+		state += "; changed by " + f.Manager
 		if !f.Time.IsZero() {
 			state += " at " + f.Time.UTC().Format(time.RFC3339)
 		}
@@ -122,12 +121,12 @@ func (e entry) describe(f mask.Field) string {
 }
 
 // brief shortens a value that the diff below shows whole.
-func brief(value mask.Text) string {
+func brief(value string) string {
 	const longest = 100
-	if runes := []rune(value.String()); len(runes) > longest {
+	if runes := []rune(value); len(runes) > longest {
 		return string(runes[:longest]) + "..."
 	}
-	return value.String()
+	return value
 }
 
 func writeSimple(out *bytes.Buffer, entries []entry) {
@@ -143,12 +142,12 @@ func writeSimple(out *bytes.Buffer, entries []entry) {
 
 // DriftSummary names the drifted objects and fields on one line. It has no
 // values, since Terraform keeps it in its state.
-func DriftSummary(result mask.Comparison) string {
+func DriftSummary(result Result) string {
 	var objects []string
 	for _, change := range result.Changes {
 		var paths []string
 		for _, field := range change.Fields {
-			paths = append(paths, cmp.Or(field.Path.String(), "deleted"))
+			paths = append(paths, cmp.Or(field.Path, "deleted"))
 		}
 		objects = append(objects, fmt.Sprintf("%s/%s: %s", change.Kind, change.Name, strings.Join(paths, ", ")))
 	}

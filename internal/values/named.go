@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/secrets"
 	"helm-secrets-diff/internal/support/parallel"
 	"helm-secrets-diff/internal/support/userfile"
 	"helm-secrets-diff/internal/values/load"
@@ -17,15 +17,15 @@ type Named struct {
 	Name string
 	// Paths are readable without a key.
 	Paths []string
-	// Secrets is empty when Locked is set.
-	Secrets []Secret
+	// Marks is empty when Locked is set.
+	Marks []Mark
 	// Locked is set when the file could not be decrypted.
 	Locked bool
 }
 
 // Glob expands --mask-from patterns to the SOPS files that they match. A
 // pattern that matches none is an error, as it would silently mask nothing.
-func Glob(patterns []string) ([]string, error) {
+func Glob(patterns []string, backend secrets.Backend) ([]string, error) {
 	var paths []string
 	for _, pattern := range patterns {
 		matches, err := filepath.Glob(pattern)
@@ -37,7 +37,7 @@ func Glob(patterns []string) ([]string, error) {
 			if info, err := os.Stat(path); err == nil && info.IsDir() {
 				continue
 			}
-			sealed, err := recognise(path)
+			sealed, err := recognise(path, backend)
 			if err != nil {
 				return nil, err
 			}
@@ -53,49 +53,45 @@ func Glob(patterns []string) ([]string, error) {
 	return paths, nil
 }
 
-func recognise(path string) (*sops.File, error) {
+func recognise(path string, backend secrets.Backend) (secrets.File, error) {
 	data, err := userfile.Read(path)
 	if err != nil {
 		return nil, exit.Values.Errorf("cannot read %s: %w", path, err)
 	}
-	return sops.Recognise(path, data)
+	return backend.Recognise(path, data)
 }
 
 // ReadNamed learns what it can of each file.
-func ReadNamed(ctx context.Context, paths []string, syntax Syntax, reader *load.Reader) ([]Named, error) {
-	keys, err := reader.Keys()
-	if err != nil {
-		return nil, err
-	}
+func ReadNamed(ctx context.Context, paths []string, syntax Syntax, backend secrets.Backend) ([]Named, error) {
 	return parallel.Map(paths, parallelReads, func(path string) (Named, error) {
-		return readNamed(ctx, path, syntax, keys), nil
+		return readNamed(ctx, path, syntax, backend), nil
 	})
 }
 
-func readNamed(ctx context.Context, path string, syntax Syntax, keys *sops.Keys) Named {
+func readNamed(ctx context.Context, path string, syntax Syntax, backend secrets.Backend) Named {
 	named := Named{Name: path, Locked: true}
-	sealed, err := recognise(path)
+	sealed, err := recognise(path, backend)
 	if err != nil || sealed == nil {
 		return named
 	}
-	if !sealed.Wrapped() {
+	if sealed.Layout() != secrets.Blob {
 		named.Paths = sealed.Paths()
 	}
-	plain, err := sealed.Decrypt(ctx, keys)
+	plain, err := sealed.Open(ctx, nil)
 	if err != nil {
 		return named
 	}
 	named.Locked = false
 	if layer, err := parse(&load.File{Data: plain.Text, Sealed: sealed, Plain: plain}, syntax); err == nil {
-		named.Secrets = layer.Secrets
+		named.Marks = layer.Marks
 	} else {
 		for _, leaf := range plain.Leaves {
-			named.Secrets = append(named.Secrets, Secret(leaf))
+			named.Marks = append(named.Marks, Mark(leaf))
 		}
 	}
-	if sealed.Wrapped() {
-		for _, secret := range named.Secrets {
-			named.Paths = append(named.Paths, secret.Path)
+	if sealed.Layout() == secrets.Blob {
+		for _, mark := range named.Marks {
+			named.Paths = append(named.Paths, mark.Path)
 		}
 	}
 	return named

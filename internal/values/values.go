@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/secrets"
 	"helm-secrets-diff/internal/support/parallel"
 	"helm-secrets-diff/internal/support/safeyaml"
 	"helm-secrets-diff/internal/values/keypath"
@@ -37,17 +38,17 @@ type Syntax struct {
 	File                       func(assignment string, into map[string]any, read func(path []rune) (any, error)) error
 }
 
-// Secret is a value that was encrypted. A later file or flag may have
+// Mark is a value that was encrypted. A later file or flag may have
 // replaced it at Path.
-type Secret struct {
+type Mark struct {
 	Path string
 	Text string
 }
 
 // Values are what the user supplied.
 type Values struct {
-	Map     map[string]any
-	Secrets []Secret
+	Map   map[string]any
+	Marks []Mark
 }
 
 // Merge reads, decrypts and merges the values.
@@ -65,7 +66,7 @@ func Merge(ctx context.Context, options Options, syntax Syntax, reader *load.Rea
 	merged := &Values{Map: map[string]any{}}
 	for _, layer := range layers {
 		merged.Map = tree.Merge(merged.Map, layer.Map)
-		merged.Secrets = append(merged.Secrets, layer.Secrets...)
+		merged.Marks = append(merged.Marks, layer.Marks...)
 	}
 	setFile := func(assignment string, _ map[string]any) error {
 		return merged.setFile(ctx, assignment, syntax, reader)
@@ -103,17 +104,17 @@ func parse(file *load.File, syntax Syntax) (*Values, error) {
 		return layer, nil
 	}
 	leaves := keypath.Leaves(parsed)
-	if file.Sealed.Wrapped() {
+	if file.Sealed.Layout() == secrets.Blob {
 		for path, leaf := range leaves {
-			layer.Secrets = append(layer.Secrets, Secret{path, tree.Text(leaf)})
+			layer.Marks = append(layer.Marks, Mark{path, tree.Text(leaf)})
 		}
 		return layer, nil
 	}
 	for _, leaf := range file.Plain.Leaves {
-		layer.Secrets = append(layer.Secrets, Secret{leaf.Path, leaf.Text})
+		layer.Marks = append(layer.Marks, Mark{leaf.Path, leaf.Text})
 		// Helm's parser may spell a date or a large number differently.
 		if seen := tree.Text(leaves[leaf.Path]); seen != leaf.Text && seen != "" {
-			layer.Secrets = append(layer.Secrets, Secret{leaf.Path, seen})
+			layer.Marks = append(layer.Marks, Mark{leaf.Path, seen})
 		}
 	}
 	return layer, nil
@@ -133,9 +134,9 @@ func (v *Values) setFile(ctx context.Context, assignment string, syntax Syntax, 
 			return leaf, true
 		}
 		if file.Plain != nil {
-			v.Secrets = append(v.Secrets, Secret{path, string(file.Data)})
+			v.Marks = append(v.Marks, Mark{path, string(file.Data)})
 			for _, inner := range file.Plain.Leaves {
-				v.Secrets = append(v.Secrets, Secret{path, inner.Text})
+				v.Marks = append(v.Marks, Mark{path, inner.Text})
 			}
 		}
 		return string(file.Data), true

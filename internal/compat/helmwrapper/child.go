@@ -15,6 +15,7 @@ import (
 // runChild runs Helm where this process has to stay, and passes signals on.
 func (w Wrapper) runChild(args []string, signals <-chan os.Signal) error {
 	child := exec.Command(string(w.Helm), args...)
+	child.Env = w.environment
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, w.Stdout, os.Stderr
 	if err := child.Start(); err != nil {
 		return cannotStart(w.Helm, err)

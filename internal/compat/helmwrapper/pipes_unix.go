@@ -13,7 +13,7 @@ import (
 )
 
 func (w Wrapper) replaceProcess(args []string) error {
-	return cannotStart(w.Helm, syscall.Exec(string(w.Helm), append([]string{string(w.Helm)}, args...), os.Environ()))
+	return cannotStart(w.Helm, syscall.Exec(string(w.Helm), append([]string{string(w.Helm)}, args...), w.environment))
 }
 
 // pipes are named pipes in a private directory. This process stays to feed them.

@@ -5,13 +5,13 @@ package helmwrapper
 import (
 	"context"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/binary"
-	"helm-secrets-diff/internal/secrets/sops"
 	"helm-secrets-diff/internal/support/userfile"
 	"helm-secrets-diff/internal/values/load"
 )
@@ -30,6 +30,8 @@ type Wrapper struct {
 	Stdout *os.File
 	// Tied ends Helm when the process that started the wrapper dies.
 	Tied bool
+
+	environment []string
 }
 
 // handover makes plaintext readable to Helm, any number of times, and runs it.
@@ -46,9 +48,8 @@ func (w Wrapper) Run(ctx context.Context, args []string) error {
 	if depth >= maxDepth {
 		return exit.Usage.Errorf("%s leads back to this wrapper", w.Helm).Try("set %s to the real Helm", binary.BinaryVariable)
 	}
-	if err := os.Setenv(depthVariable, strconv.Itoa(depth+1)); err != nil {
-		return err
-	}
+	// Helm may start the getter, which must read files as this process does.
+	w.environment = environmentWith(append(w.Reader.HelmSecrets.Variables(), depthVariable+"="+strconv.Itoa(depth+1)))
 	command := ""
 	if at := Command(args); at >= 0 {
 		command = args[at]
@@ -88,7 +89,7 @@ func (w Wrapper) Run(ctx context.Context, args []string) error {
 
 func (w Wrapper) read(ctx context.Context, command, argument string, use load.Use) (data []byte, replace bool, err error) {
 	// To another plugin, -f may mean anything.
-	if !readsValues[command] && !isEncrypted(argument) {
+	if !readsValues[command] && !w.isEncrypted(argument) {
 		return nil, false, nil
 	}
 	file, err := w.Reader.Read(ctx, argument, use)
@@ -98,12 +99,17 @@ func (w Wrapper) read(ctx context.Context, command, argument string, use load.Us
 	return file.Data, !file.Verbatim, nil
 }
 
-func isEncrypted(path string) bool {
+// environmentWith returns this process's variables, with entries in place of those of the same name.
+func environmentWith(entries []string) []string {
+	return (&exec.Cmd{Env: append(os.Environ(), entries...)}).Environ()
+}
+
+func (w Wrapper) isEncrypted(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
 	data, _ := userfile.Read(path)
-	sealed, err := sops.Recognise(path, data)
+	sealed, err := w.Reader.Backend.Recognise(path, data)
 	return sealed != nil || err != nil
 }
 

@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"sync/atomic"
@@ -23,10 +24,11 @@ func Intercept() (signals <-chan os.Signal, release func()) {
 	return ch, func() { interceptor.Store(nil) }
 }
 
-// Supervise runs work until it ends, a signal arrives, memory runs out or,
-// when tied is set, the parent process dies. It does not wait for abandoned
-// work: a template cannot be cancelled, so the caller must exit.
-func Supervise(tied bool, work func() (changed bool, err error)) exit.Outcome {
+// Run runs work until it ends, a signal arrives, memory runs out or, when tied
+// is set, the parent process dies. It then cancels work's context, and ends
+// every process that work left running. It does not wait for work itself: a
+// template cannot be cancelled, so the caller must exit.
+func Run(tied bool, work func(context.Context) (changed bool, err error)) exit.Outcome {
 	budget, err := memoryBudget()
 	if err != nil {
 		return exit.Outcome{Err: err}
@@ -42,7 +44,11 @@ func Supervise(tied bool, work func() (changed bool, err error)) exit.Outcome {
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
 
-	task := parallel.Start(work)
+	inherited := descendants(nil)
+	defer endDescendants(inherited)
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	task := parallel.Start(func() (bool, error) { return work(ctx) })
 	for {
 		var received os.Signal
 		select {

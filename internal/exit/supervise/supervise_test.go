@@ -3,6 +3,7 @@
 package supervise
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -33,7 +34,7 @@ var crashes = map[string]func(){
 
 func TestCrashIsNeverAVerdict(t *testing.T) {
 	if name := os.Getenv("CRASH"); name != "" {
-		Supervise(false, func() (bool, error) {
+		Run(false, func(context.Context) (bool, error) {
 			crashes[name]()
 			return true, nil
 		})
@@ -59,7 +60,7 @@ func TestPanicInOurGoroutinesIsAFailureWithoutItsValue(t *testing.T) {
 			return 0, err
 		},
 	} {
-		outcome := Supervise(false, func() (bool, error) {
+		outcome := Run(false, func(context.Context) (bool, error) {
 			_, err := work()
 			return true, err
 		})

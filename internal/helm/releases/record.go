@@ -11,6 +11,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	jsoniter "github.com/json-iterator/go"
@@ -45,11 +46,12 @@ type Record struct {
 	// Values are those that the user supplied, decrypted.
 	Values map[string]any `json:"config"`
 	Content
-	ApplyMethod string `json:"apply_method"`
-	// Chart is decoded only when needed. It lacks its subcharts.
-	Chart json.RawMessage `json:"chart"`
+	ApplyMethod  string          `json:"apply_method"`
+	EncodedChart json.RawMessage `json:"chart"`
 	// Written is when Helm finished with the revision, if the store says.
 	Written time.Time `json:"-"`
+
+	chart func() (*Chart, error)
 }
 
 // Content is what a chart rendered to.
@@ -76,42 +78,6 @@ func (c Content) HookManifest() string {
 // ServerSide reports whether Helm 4 applied the revision on the server.
 func (r *Record) ServerSide() bool { return r.ApplyMethod == "ssa" }
 
-// Chart is the part of a stored chart that needs no SDK to read.
-type Chart struct {
-	Metadata struct {
-		Name    string `json:"name"`
-		Version string `json:"version"`
-	} `json:"metadata"`
-	Values map[string]any `json:"values"`
-	Files  []File         `json:"files"`
-}
-
-// File is a file of a stored chart.
-type File struct {
-	Name string `json:"name"`
-	Data []byte `json:"data"`
-}
-
-// Templates decodes the stored chart's templates.
-func (r *Record) Templates() ([]File, error) {
-	var chart struct {
-		Templates []File `json:"templates"`
-	}
-	if decoder.Unmarshal(r.Chart, &chart) != nil {
-		return nil, damaged(r.Name, r.Revision)
-	}
-	return chart.Templates, nil
-}
-
-// ChartSummary decodes the stored chart without its templates.
-func (r *Record) ChartSummary() (Chart, error) {
-	var chart Chart
-	if decoder.Unmarshal(r.Chart, &chart) != nil {
-		return chart, damaged(r.Name, r.Revision)
-	}
-	return chart, nil
-}
-
 // decoder is several times as fast as the standard one on these large records.
 var decoder = jsoniter.ConfigCompatibleWithStandardLibrary
 
@@ -136,5 +102,6 @@ func decode(encoded []byte) (*Record, error) {
 	if record.Name == "" {
 		return nil, errors.New("not a release")
 	}
+	record.chart = sync.OnceValues(record.decodeChart)
 	return &record, nil
 }

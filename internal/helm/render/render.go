@@ -6,8 +6,9 @@ package render
 
 import (
 	"bytes"
-	"encoding/json"
+	"context"
 	"errors"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/version"
@@ -31,7 +32,7 @@ type Engine interface {
 	Load(charts.Location) (Chart, error)
 	// Restore revives a release's stored chart. Helm stores no subcharts, so
 	// they are borrowed from donor, which may be nil.
-	Restore(stored json.RawMessage, donor Chart) (Chart, error)
+	Restore(stored *releases.Chart, donor Chart) (Chart, error)
 	// PostRenderer resolves --post-renderer: a program in Helm 3, a plugin in Helm 4.
 	PostRenderer(name string, args []string) (PostRenderer, error)
 }
@@ -79,7 +80,8 @@ type Previous struct {
 	// Revision is the newest, whether or not it was deployed.
 	Revision int
 	Values   map[string]any
-	Chart    json.RawMessage
+	// Chart is needed only for Reuse.Reuse.
+	Chart *releases.Chart
 }
 
 // Reuse holds Helm's flags for the previous values.
@@ -104,6 +106,42 @@ type Rendered struct {
 	Values map[string]any
 	// CRDs are the crds/ files of the enabled charts, named by full path.
 	CRDs []File
+}
+
+// Error is a failure of a template, a schema or a post-renderer. They quote
+// their input, often in fragments, so its own message says nothing.
+type Error struct{ Cause error }
+
+func (Error) Error() string { return "the chart does not render" }
+
+// PostRendererError is the Cause, or within it, when the post-renderer failed.
+type PostRendererError struct{ error }
+
+func (e PostRendererError) Unwrap() error { return e.error }
+
+// OneAtATime protects a post-renderer that works through a fixed file, as the
+// usual kustomize script does. It does not start once ctx is cancelled.
+func OneAtATime(ctx context.Context, p PostRenderer) PostRenderer {
+	return &oneAtATime{PostRenderer: p, ctx: ctx}
+}
+
+type oneAtATime struct {
+	PostRenderer
+	ctx context.Context
+	mu  sync.Mutex
+}
+
+func (p *oneAtATime) Run(manifests *bytes.Buffer) (*bytes.Buffer, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.ctx.Err(); err != nil {
+		return nil, err
+	}
+	out, err := p.PostRenderer.Run(manifests)
+	if err != nil {
+		return nil, PostRendererError{err}
+	}
+	return out, nil
 }
 
 // LookupGetter gives Helm a configuration for lookup, and no other way to the cluster.

@@ -85,6 +85,17 @@ func (d Check) Run(ctx context.Context, objects []*manifest.Object) (*Result, er
 	return drift, nil
 }
 
+// LiveObjects returns the drifted objects that still exist, as they are now.
+func (d *Result) LiveObjects() []*manifest.Object {
+	var objects []*manifest.Object
+	for _, change := range d.Changes {
+		if change.Old != nil {
+			objects = append(objects, change.Old)
+		}
+	}
+	return objects
+}
+
 // lastOfEach drops an object that the manifest repeats, as the last one wins.
 func lastOfEach(objects []*manifest.Object) []*manifest.Object {
 	last := map[manifest.ID]*manifest.Object{}

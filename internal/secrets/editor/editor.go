@@ -22,22 +22,22 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/exit/supervise"
-	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/secrets"
 	"helm-secrets-diff/internal/support/parallel"
 	"helm-secrets-diff/internal/support/userfile"
 )
 
 // Session edits one file.
 type Session struct {
-	Path   string
-	Keys   *sops.Keys
-	Stdin  *os.File
-	Stdout io.Writer
-	Stderr io.Writer
+	Path    string
+	Backend secrets.Backend
+	Stdin   *os.File
+	Stdout  io.Writer
+	Stderr  io.Writer
 
 	// original is nil for a file that does not exist yet.
 	original []byte
-	plain    *sops.Plain
+	plain    *secrets.Plain
 	signals  <-chan os.Signal
 }
 
@@ -72,19 +72,19 @@ func (s *Session) Run(ctx context.Context) error {
 func (s *Session) open(ctx context.Context) (err error) {
 	s.original, err = userfile.Read(s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
-		s.plain, err = sops.New(ctx, s.Path, s.Keys)
+		s.plain, err = s.Backend.Create(ctx, s.Path)
 		return err
 	} else if err != nil {
 		return exit.Values.Errorf("cannot read %s: %w", s.Path, err)
 	}
-	sealed, err := sops.Recognise(s.Path, s.original)
+	sealed, err := s.Backend.Recognise(s.Path, s.original)
 	if err != nil {
 		return err
 	}
 	if sealed == nil {
 		return exit.Values.Errorf("%s is not encrypted", s.Path).Try("run 'helm secrets-diff encrypt -i' on it first")
 	}
-	s.plain, err = sealed.Decrypt(ctx, s.Keys)
+	s.plain, err = sealed.Open(ctx, nil)
 	return err
 }
 

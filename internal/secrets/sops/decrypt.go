@@ -12,6 +12,7 @@ import (
 	"github.com/getsops/sops/v3/logging"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/secrets"
 )
 
 // sops logs comments that it finds unencrypted, among other things.
@@ -21,22 +22,21 @@ func init() {
 	}
 }
 
-// Plain is a decrypted file.
-type Plain struct {
-	// Text is the file in its own format, as 'sops decrypt' prints it.
-	Text []byte
-	// Leaves are the values that were encrypted. A wrapped file has one.
-	Leaves []Leaf
-
-	file    *File
+// sealer implements secrets.Sealer.
+type sealer struct {
+	file    *file
 	dataKey []byte
 	// cipher remembers each value's IV, so an untouched value encrypts to
 	// the same ciphertext again.
 	cipher aes.Cipher
 }
 
-// Decrypt opens the file and verifies its MAC.
-func (f *File) Decrypt(ctx context.Context, keys *Keys) (*Plain, error) {
+// Open also verifies the file's MAC.
+func (f *file) Open(ctx context.Context, extra *secrets.Key) (*secrets.Plain, error) {
+	keys, err := f.backend.keysWith(extra)
+	if err != nil {
+		return nil, err
+	}
 	dataKey, err := keys.dataKey(ctx, f)
 	if err != nil {
 		return nil, err
@@ -59,11 +59,9 @@ func (f *File) Decrypt(ctx context.Context, keys *Keys) (*Plain, error) {
 	if f.format == formats.Json {
 		plaintext = escapeForYAML(plaintext)
 	}
-	return &Plain{
-		Text:    plaintext,
-		Leaves:  encryptedLeaves(f.tree.Branches, opened.Branches),
-		file:    f,
-		dataKey: dataKey,
-		cipher:  cipher,
+	return &secrets.Plain{
+		Text:   plaintext,
+		Leaves: encryptedLeaves(f.tree.Branches, opened.Branches),
+		Sealer: &sealer{f, dataKey, cipher},
 	}, nil
 }

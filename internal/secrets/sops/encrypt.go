@@ -21,13 +21,18 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/secrets"
 	"helm-secrets-diff/internal/support/safeyaml"
 	"helm-secrets-diff/internal/support/userfile"
 )
 
-// New returns an empty file under a fresh data key, for the recipients that
+// Create returns an empty file under a fresh data key, for the recipients that
 // sops would choose. As in sops, the name's extension decides the format.
-func New(ctx context.Context, name string, keys *Keys) (*Plain, error) {
+func (b *Backend) Create(ctx context.Context, name string) (*secrets.Plain, error) {
+	keys, err := b.keysWith(nil)
+	if err != nil {
+		return nil, err
+	}
 	rule, err := creationRule(name)
 	if err != nil {
 		return nil, exit.Values.Errorf("no keys to encrypt %s for: %w", name, err).
@@ -36,7 +41,7 @@ func New(ctx context.Context, name string, keys *Keys) (*Plain, error) {
 	if rule.UnencryptedSuffix+rule.EncryptedSuffix+rule.UnencryptedRegex+rule.EncryptedRegex+rule.UnencryptedCommentRegex+rule.EncryptedCommentRegex == "" {
 		rule.UnencryptedSuffix = sops.DefaultUnencryptedSuffix
 	}
-	file := &File{name: name, format: formats.FormatForPath(name), tree: sops.Tree{Metadata: sops.Metadata{
+	created := &file{backend: b, name: name, format: formats.FormatForPath(name), tree: sops.Tree{Metadata: sops.Metadata{
 		KeyGroups:               rule.KeyGroups,
 		ShamirThreshold:         rule.ShamirThreshold,
 		UnencryptedSuffix:       rule.UnencryptedSuffix,
@@ -52,11 +57,11 @@ func New(ctx context.Context, name string, keys *Keys) (*Plain, error) {
 	if err != nil {
 		return nil, err
 	}
-	dataKey, errs := file.tree.GenerateDataKeyWithKeyServices([]keyservice.KeyServiceClient{a})
+	dataKey, errs := created.tree.GenerateDataKeyWithKeyServices([]keyservice.KeyServiceClient{a})
 	if len(errs) > 0 {
 		return nil, exit.Values.Errorf("cannot encrypt %s for its recipients%s", name, a.report()).Try("check the keys in .sops.yaml")
 	}
-	return &Plain{file: file, dataKey: dataKey, cipher: aes.NewCipher()}, nil
+	return &secrets.Plain{Sealer: &sealer{created, dataKey, aes.NewCipher()}}, nil
 }
 
 func configPath(name string) (string, error) {
@@ -129,8 +134,8 @@ func recipientsFromEnvironment() (sops.KeyGroup, error) {
 }
 
 // Seal encrypts new content for the file, under its data key and rules.
-func (p *Plain) Seal(content []byte) ([]byte, error) {
-	f := p.file
+func (s *sealer) Seal(content []byte) ([]byte, error) {
+	f := s.file
 	settings := config.NewStoresConfig()
 	if path, err := configPath(f.name); err == nil {
 		if settings, err = config.LoadStoresConfig(path); err != nil {
@@ -143,7 +148,7 @@ func (p *Plain) Seal(content []byte) ([]byte, error) {
 		return nil, exit.Values.Errorf("%s: %w", f.name, err).Try("correct the text")
 	}
 	sealed := sops.Tree{Metadata: f.tree.Metadata, Branches: branches, FilePath: f.name}
-	if common.EncryptTree(common.EncryptTreeOpts{Tree: &sealed, Cipher: p.cipher, DataKey: p.dataKey}) != nil {
+	if common.EncryptTree(common.EncryptTreeOpts{Tree: &sealed, Cipher: s.cipher, DataKey: s.dataKey}) != nil {
 		return nil, exit.Values.Errorf("%s: it holds a key that is not a string, or a value that sops cannot encrypt", f.name).
 			Try("quote numeric keys and very large numbers")
 	}
@@ -189,8 +194,8 @@ var oldBoolean = regexp.MustCompile(`^(?:[yYnN]|[yY]es|YES|[nN]o|NO|[oO]n|ON|[oO
 // Warnings names the lines of content whose meaning encryption would change:
 // Helm reads a bare no or off as false, while sops stores it as a string,
 // which a template reads as true.
-func (p *Plain) Warnings(content []byte) []string {
-	if p.file.format != formats.Yaml {
+func (s *sealer) Warnings(content []byte) []string {
+	if s.file.format != formats.Yaml {
 		return nil
 	}
 	var warnings []string
@@ -198,7 +203,7 @@ func (p *Plain) Warnings(content []byte) []string {
 	walk = func(node *yaml.Node) {
 		if node.Kind == yaml.ScalarNode && node.Style == 0 && oldBoolean.MatchString(node.Value) {
 			warnings = append(warnings, fmt.Sprintf("%s line %d: sops turns a bare yes, no, on or off into a string, "+
-				"which a template always reads as true; write true or false, or quote it", p.file.name, node.Line))
+				"which a template always reads as true; write true or false, or quote it", s.file.name, node.Line))
 		}
 		for i, child := range node.Content {
 			if node.Kind != yaml.MappingNode || i%2 == 1 {

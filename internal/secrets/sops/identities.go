@@ -25,9 +25,9 @@ type identities struct {
 	origins []string
 }
 
-// WithAge returns keys that also try the age identities in data, which came
+// withAge returns keys that also try the age identities in data, which came
 // from origin.
-func (k *Keys) WithAge(origin string, data []byte) (*Keys, error) {
+func (k *keyring) withAge(origin string, data []byte) (*keyring, error) {
 	with := k.extended(origin)
 	if err := with.imported.age.Import(string(userfile.Clean(data))); err != nil || len(with.imported.age) == len(k.imported.age) {
 		return nil, errors.New("it holds no valid age identity")
@@ -35,8 +35,8 @@ func (k *Keys) WithAge(origin string, data []byte) (*Keys, error) {
 	return with, nil
 }
 
-// WithPGP is WithAge for PGP secret keys without a passphrase.
-func (k *Keys) WithPGP(origin string, data []byte) (*Keys, error) {
+// withPGP is withAge for PGP secret keys without a passphrase.
+func (k *keyring) withPGP(origin string, data []byte) (*keyring, error) {
 	ring, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(userfile.Clean(data)))
 	if err != nil {
 		ring, err = openpgp.ReadKeyRing(bytes.NewReader(data))
@@ -49,8 +49,8 @@ func (k *Keys) WithPGP(origin string, data []byte) (*Keys, error) {
 	return with, nil
 }
 
-func (k *Keys) extended(origin string) *Keys {
-	return &Keys{Timeout: k.Timeout, imported: identities{
+func (k *keyring) extended(origin string) *keyring {
+	return &keyring{timeout: k.timeout, imported: identities{
 		age:     slices.Clone(k.imported.age),
 		pgp:     slices.Clone(k.imported.pgp),
 		origins: append(slices.Clone(k.imported.origins), origin),

@@ -19,11 +19,11 @@ import (
 	"helm-secrets-diff/internal/support/parallel"
 )
 
-// Keys finds data keys the way the sops command does, from its variables and
+// keyring finds data keys the way the sops command does, from its variables and
 // key locations. It asks for each data key once.
-type Keys struct {
-	// Timeout bounds each request to a key service.
-	Timeout time.Duration
+type keyring struct {
+	// timeout bounds each request to a key service.
+	timeout time.Duration
 
 	imported identities
 	answers  sync.Map // of encrypted data key to func() ([]byte, error)
@@ -32,12 +32,12 @@ type Keys struct {
 // attempts is a key service for one file. It records why each key failed.
 type attempts struct {
 	ctx      context.Context
-	keys     *Keys
+	keys     *keyring
 	services []keyservice.KeyServiceClient
 	failures []string
 }
 
-func (k *Keys) begin(ctx context.Context) (*attempts, error) {
+func (k *keyring) begin(ctx context.Context) (*attempts, error) {
 	a := &attempts{ctx: ctx, keys: k}
 	if os.Getenv("SOPS_ENABLE_LOCAL_KEYSERVICE") != "false" {
 		a.services = append(a.services, keyservice.NewLocalClient())
@@ -56,7 +56,7 @@ func listVariable(name string) []string {
 	return strings.FieldsFunc(os.Getenv(name), func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-func (k *Keys) dataKey(ctx context.Context, f *File) ([]byte, error) {
+func (k *keyring) dataKey(ctx context.Context, f *file) ([]byte, error) {
 	a, err := k.begin(ctx)
 	if err != nil {
 		return nil, err
@@ -147,9 +147,9 @@ func (a *attempts) ask(key *keyservice.Key, send request) ([]byte, error) {
 // its context.
 func (a *attempts) askOne(service keyservice.KeyServiceClient, patient bool, send request) ([]byte, error) {
 	ctx := a.ctx
-	if !patient && a.keys.Timeout > 0 {
+	if !patient && a.keys.timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, a.keys.Timeout)
+		ctx, cancel = context.WithTimeout(ctx, a.keys.timeout)
 		defer cancel()
 	}
 	task := parallel.Start(func() ([]byte, error) { return send(ctx, service) })
@@ -160,7 +160,7 @@ func (a *attempts) askOne(service keyservice.KeyServiceClient, patient bool, sen
 		}
 	case <-ctx.Done():
 	}
-	return nil, fmt.Errorf("timed out after %s", a.keys.Timeout)
+	return nil, fmt.Errorf("timed out after %s", a.keys.timeout)
 }
 
 // mayPrompt reports whether a person may be typing a passphrase or touching a token.

@@ -1,6 +1,3 @@
-// Package sops recognises, decrypts and encrypts SOPS files in memory. It
-// is the only importer of sops, whose errors quote plaintext and digests of
-// it; none of them leaves this package.
 package sops
 
 import (
@@ -17,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/secrets"
 	"helm-secrets-diff/internal/support/safeyaml"
 	"helm-secrets-diff/internal/support/userfile"
 )
@@ -25,17 +23,16 @@ const cipherPrefix = "ENC[AES256_GCM,"
 
 var flatValue = regexp.MustCompile(`^[\w.-]+\s*=\s*ENC\[AES256_GCM,data:`)
 
-// File is an encrypted file.
-type File struct {
-	name   string
-	format formats.Format
-	tree   sops.Tree
+// file implements secrets.File.
+type file struct {
+	backend *Backend
+	name    string
+	format  formats.Format
+	tree    sops.Tree
 }
 
-// Recognise tells a SOPS file by its content: helmfile passes files without
-// their extension. It returns nil for a plain file, and an error for one that
-// holds ciphertext but cannot be decrypted as it stands.
-func Recognise(name string, data []byte) (*File, error) {
+// Recognise goes by content, since helmfile passes files without their extension.
+func (b *Backend) Recognise(name string, data []byte) (secrets.File, error) {
 	if !bytes.Contains(userfile.Decode(data), []byte(cipherPrefix)) {
 		return nil, nil
 	}
@@ -60,7 +57,7 @@ func Recognise(name string, data []byte) (*File, error) {
 	if format == formats.Json && !strings.HasSuffix(name, ".json") && isWrapper(loaded.Branches[0]) {
 		format = formats.Binary
 	}
-	return &File{name: name, format: format, tree: loaded}, nil
+	return &file{backend: b, name: name, format: format, tree: loaded}, nil
 }
 
 var errNoMetadata = errors.New("it holds ENC[...] values but no sops metadata, so it cannot be decrypted")
@@ -148,14 +145,18 @@ func store(format formats.Format, settings *config.StoresConfig) sops.Store {
 	return common.StoreForFormat(format, settings)
 }
 
-// Wrapped reports whether sops encrypted the file as one blob, keys and all.
-func (f *File) Wrapped() bool { return f.format == formats.Binary }
+func (f *file) Layout() secrets.Layout {
+	switch f.format {
+	case formats.Binary:
+		return secrets.Blob
+	case formats.Dotenv, formats.Ini:
+		return secrets.Flat
+	default:
+		return secrets.Nested
+	}
+}
 
-// Flat reports whether the file is dotenv or INI, which Helm cannot read as values.
-func (f *File) Flat() bool { return f.format == formats.Dotenv || f.format == formats.Ini }
-
-// Paths lists the encrypted leaves. It needs no key.
-func (f *File) Paths() []string {
+func (f *file) Paths() []string {
 	var paths []string
 	for _, leaf := range encryptedLeaves(f.tree.Branches, f.tree.Branches) {
 		paths = append(paths, leaf.Path)

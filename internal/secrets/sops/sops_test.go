@@ -12,6 +12,7 @@ import (
 	"filippo.io/age"
 	"sigs.k8s.io/yaml"
 
+	"helm-secrets-diff/internal/secrets"
 	"helm-secrets-diff/internal/support/userfile"
 )
 
@@ -27,7 +28,7 @@ func useNewKey(t testing.TB) {
 
 func seal(t testing.TB, name, content string) []byte {
 	t.Helper()
-	file, err := New(t.Context(), name, &Keys{})
+	file, err := New(0).Create(t.Context(), name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,13 +39,13 @@ func seal(t testing.TB, name, content string) []byte {
 	return sealed
 }
 
-func open(t *testing.T, name string, sealed []byte) *Plain {
+func open(t *testing.T, name string, sealed []byte) *secrets.Plain {
 	t.Helper()
-	file, err := Recognise(name, sealed)
+	file, err := New(0).Recognise(name, sealed)
 	if err != nil || file == nil {
 		t.Fatalf("%s: not recognised: %v", sealed, err)
 	}
-	plain, err := file.Decrypt(t.Context(), &Keys{})
+	plain, err := file.Open(t.Context(), nil)
 	if err != nil {
 		t.Fatalf("%s: %v", sealed, err)
 	}
@@ -84,7 +85,7 @@ db:
     - first
     - {flag: true}
 `))
-	want := []Leaf{{"base.user", "u"}, {"db.user", "u"}, {`db.a\.b`, "7"}, {"db.list[0]", "first"}, {"db.list[1].flag", ""}}
+	want := []secrets.Leaf{{Path: "base.user", Text: "u"}, {Path: "db.user", Text: "u"}, {Path: `db.a\.b`, Text: "7"}, {Path: "db.list[0]", Text: "first"}, {Path: "db.list[1].flag", Text: ""}}
 	if !slices.Equal(plain.Leaves, want) {
 		t.Errorf("got %q", plain.Leaves)
 	}
@@ -108,7 +109,7 @@ func TestRecognise(t *testing.T) {
 		"cut short":                  {sealed[:len(sealed)/2], "no sops metadata"},
 	} {
 		got := "encrypted"
-		if file, err := Recognise("x", []byte(c.content)); err != nil {
+		if file, err := New(0).Recognise("x", []byte(c.content)); err != nil {
 			got = err.Error()
 		} else if file == nil {
 			got = "plain"
@@ -129,13 +130,13 @@ func FuzzRecognise(f *testing.F) {
 	}
 	f.Add([]byte("a: ENC[AES256_GCM,data:x,iv:x,tag:x,type:str]"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		file, err := Recognise("x", data)
+		file, err := New(0).Recognise("x", data)
 		if file != nil {
 			file.Paths()
 		}
 		if clean := userfile.Clean(data); bytes.Equal(clean, data) && !bytes.ContainsAny(data, "\r\x00") {
 			saved := append([]byte("\ufeff"), bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))...)
-			if again, errAgain := Recognise("x", saved); (again == nil) != (file == nil) || (errAgain == nil) != (err == nil) {
+			if again, errAgain := New(0).Recognise("x", saved); (again == nil) != (file == nil) || (errAgain == nil) != (err == nil) {
 				t.Errorf("saved on Windows: %v, %v; clean: %v, %v", again, errAgain, file, err)
 			}
 		}

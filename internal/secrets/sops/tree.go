@@ -11,20 +11,14 @@ import (
 	"github.com/getsops/sops/v3/cmd/sops/formats"
 	"go.yaml.in/yaml/v3"
 
+	"helm-secrets-diff/internal/secrets"
 	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
 
-// Leaf is a value that was encrypted.
-type Leaf struct {
-	Path string
-	// Text is empty for a boolean.
-	Text string
-}
-
 // encryptedLeaves walks a tree beside its decrypted twin.
-func encryptedLeaves(sealed, opened sops.TreeBranches) []Leaf {
-	var leaves []Leaf
+func encryptedLeaves(sealed, opened sops.TreeBranches) []secrets.Leaf {
+	var leaves []secrets.Leaf
 	var walk func(path string, sealed, opened any, merging bool)
 	walk = func(path string, sealed, opened any, merging bool) {
 		switch sealed := sealed.(type) {
@@ -53,7 +47,7 @@ func encryptedLeaves(sealed, opened sops.TreeBranches) []Leaf {
 			}
 		case string:
 			if strings.HasPrefix(sealed, cipherPrefix) {
-				leaves = append(leaves, Leaf{Path: path, Text: leafText(opened)})
+				leaves = append(leaves, secrets.Leaf{Path: path, Text: leafText(opened)})
 			}
 		}
 	}

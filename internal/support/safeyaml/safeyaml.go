@@ -100,7 +100,7 @@ var syntaxCauses = [][2]string{
 	{"found a tab character", ""},
 	{"found unexpected end of stream", "a quote is not closed"},
 	{"found unknown escape character", ""},
-	{"control characters are not allowed", ""},
+	{"control characters are not allowed", "control characters are not allowed; UTF-16 needs its byte order mark"},
 	{"UTF-8", "the text is not valid UTF-8"},
 	{"unknown anchor", "an alias has no anchor"},
 	{"already defined", "a key is repeated"},

@@ -4,27 +4,14 @@ import (
 	"bytes"
 	"fmt"
 
-	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Decode returns data as UTF-8 without a byte order mark.
 func Decode(data []byte) []byte {
-	var order utf.Endianness
-	switch {
-	case len(data) < 4 || len(data)%2 != 0:
-		return bytes.TrimPrefix(data, []byte("\ufeff"))
-	// Without a mark, UTF-16 shows in the zero half of its first characters.
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0 && data[3] == 0:
-		order = utf.LittleEndian
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0 && data[2] == 0:
-		order = utf.BigEndian
-	default:
-		return bytes.TrimPrefix(data, []byte("\ufeff"))
-	}
-	decoded, err := utf.UTF16(order, utf.UseBOM).NewDecoder().Bytes(data)
-	if err != nil {
-		return data
-	}
+	// These decoders replace bad input instead of failing.
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return decoded
 }
 

@@ -12,12 +12,11 @@ import (
 	"os"
 	"regexp"
 	"sync"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"helm-secrets-diff/internal/exit"
-	"helm-secrets-diff/internal/secrets/sops"
+	"helm-secrets-diff/internal/secrets"
 	"helm-secrets-diff/internal/support/safeyaml"
 	"helm-secrets-diff/internal/support/sanitize"
 	"helm-secrets-diff/internal/support/userfile"
@@ -40,8 +39,8 @@ type Reader struct {
 	Fetch func(url string) ([]byte, error)
 	// ClusterSecret returns one key of a Kubernetes Secret.
 	ClusterSecret func(ctx context.Context, namespace, name, key string) ([]byte, error)
-	// Timeout bounds each request for a data key.
-	Timeout time.Duration
+	Backend       secrets.Backend
+	HelmSecrets   HelmSecrets
 	// Lenient accepts helm-secrets' prefixes and variables on a bare path.
 	Lenient bool
 	// SchemeOnly refuses an encrypted file that is not named through
@@ -49,9 +48,6 @@ type Reader struct {
 	SchemeOnly bool
 
 	readStdin sync.Mutex
-	loadKeys  sync.Once
-	keys      *sops.Keys
-	keysErr   error
 }
 
 // File is what Helm should see of an argument.
@@ -60,15 +56,15 @@ type File struct {
 	Name string
 	Data []byte
 	// Sealed and Plain are nil unless the file was encrypted.
-	Sealed *sops.File
-	Plain  *sops.Plain
+	Sealed secrets.File
+	Plain  *secrets.Plain
 	// Verbatim is set when Helm, given the same argument, would read Data.
 	Verbatim bool
 }
 
 // Read returns the plaintext behind argument.
 func (r *Reader) Read(ctx context.Context, argument string, use Use) (*File, error) {
-	ref, err := parse(argument, r.Lenient)
+	ref, err := r.parse(argument)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +87,7 @@ func (r *Reader) Read(ctx context.Context, argument string, use Use) (*File, err
 		return nil, exit.Values.Errorf("cannot read %s: %w", file.Name, err).Try("check the path, which is relative to the working directory, or the URL")
 	}
 	file.Data = raw
-	if file.Sealed, err = sops.Recognise(file.Name, raw); err != nil {
+	if file.Sealed, err = r.Backend.Recognise(file.Name, raw); err != nil {
 		return nil, err
 	}
 	if file.Sealed != nil {
@@ -172,19 +168,19 @@ func (r *Reader) decrypt(ctx context.Context, ref reference, file *File, use Use
 			Try("in helmfile, list it under secrets: or set HELMFILE_HELM_BINARY to the plugin's bin/helm-sops; " +
 				"elsewhere, write secrets://FILE or run 'helm secrets diff'")
 	}
-	if use == AsValues && file.Sealed.Flat() {
+	if use == AsValues && file.Sealed.Layout() == secrets.Flat {
 		return exit.Values.Errorf("%s is a dotenv or INI file, which Helm cannot read as values", file.Name).Try("pass it with --set-file")
 	}
-	keys, err := r.keysFor(ctx, ref)
+	key, err := r.importedKey(ctx, ref)
 	if err != nil {
 		return err
 	}
-	if file.Plain, err = file.Sealed.Decrypt(ctx, keys); err != nil {
+	if file.Plain, err = file.Sealed.Open(ctx, key); err != nil {
 		return err
 	}
 	file.Data = file.Plain.Text
-	if file.Sealed.Wrapped() && use == AsValues {
-		if inner, err := sops.Recognise(file.Name, file.Data); inner != nil || err != nil {
+	if file.Sealed.Layout() == secrets.Blob && use == AsValues {
+		if inner, err := r.Backend.Recognise(file.Name, file.Data); inner != nil || err != nil {
 			return exit.Values.Errorf("%s is encrypted twice", file.Name).Try("remove the outer layer with 'helm secrets-diff decrypt -i'")
 		}
 	}
@@ -198,7 +194,7 @@ func checkValues(file *File) error {
 	if err := safeyaml.CheckAliases(file.Data); err != nil {
 		return exit.Values.Errorf("%s: %w", file.Name, err).Try("write the values with fewer aliases")
 	}
-	if file.Sealed != nil && file.Sealed.Wrapped() && !isMap(file.Data) {
+	if file.Sealed != nil && file.Sealed.Layout() == secrets.Blob && !isMap(file.Data) {
 		// Helm's own complaint could quote the plaintext.
 		return exit.Values.Errorf("%s was encrypted as one blob, and its content is not a YAML map", file.Name).
 			Try("correct it with 'helm secrets-diff edit'; a JSON file whose only key is \"data\" must be named *.json")

@@ -3,6 +3,7 @@ package load
 import (
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"helm-secrets-diff/internal/exit"
@@ -14,6 +15,30 @@ var Schemes = []string{
 	"secrets+age-import", "secrets+age-import-kubernetes",
 	"secrets+gpg-import", "secrets+gpg-import-kubernetes",
 	"secrets+literal",
+}
+
+// HelmSecrets are the settings that helm-secrets takes as flags or as variables.
+type HelmSecrets struct {
+	Backend       string
+	IgnoreMissing bool
+}
+
+const (
+	backendVariable       = "HELM_SECRETS_BACKEND"
+	ignoreMissingVariable = "HELM_SECRETS_IGNORE_MISSING_VALUES"
+)
+
+// HelmSecretsFromEnvironment reads the variables.
+func HelmSecretsFromEnvironment() HelmSecrets {
+	return HelmSecrets{Backend: os.Getenv(backendVariable), IgnoreMissing: os.Getenv(ignoreMissingVariable) == "true"}
+}
+
+// Variables returns the entries that give a child process the same settings.
+func (h HelmSecrets) Variables() []string {
+	if h == HelmSecretsFromEnvironment() {
+		return nil
+	}
+	return []string{backendVariable + "=" + h.Backend, ignoreMissingVariable + "=" + strconv.FormatBool(h.IgnoreMissing)}
 }
 
 // reference is a parsed -f or --set-file argument.
@@ -34,18 +59,18 @@ var (
 )
 
 // parse reads [SCHEME://][?][BACKEND!][KEY?]LOCATION. Without a scheme, the
-// prefixes count only when lenient is set, as under 'helm secrets'.
-func parse(argument string, lenient bool) (reference, error) {
+// prefixes count only when Lenient is set, as under 'helm secrets'.
+func (r *Reader) parse(argument string) (reference, error) {
 	ref := reference{location: argument}
 	if scheme := secretsScheme.FindStringSubmatch(argument); scheme != nil {
 		ref.scheme, ref.location = scheme[1], argument[len(scheme[0]):]
-	} else if !lenient {
+	} else if !r.Lenient {
 		return ref, nil
 	}
 	ref.location, ref.optional = strings.CutPrefix(ref.location, "?")
-	ref.optional = ref.optional || os.Getenv("HELM_SECRETS_IGNORE_MISSING_VALUES") == "true"
+	ref.optional = ref.optional || r.HelmSecrets.IgnoreMissing
 
-	backend := os.Getenv("HELM_SECRETS_BACKEND")
+	backend := r.HelmSecrets.Backend
 	if prefix := backendPrefix.FindStringSubmatch(ref.location); prefix != nil {
 		backend, ref.location = prefix[1], ref.location[len(prefix[0]):]
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"helm-secrets-diff/internal/helm/charts"
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/values"
 	"helm-secrets-diff/internal/values/tree"
@@ -70,8 +71,8 @@ func (Engine) Load(location charts.Location) (render.Chart, error) {
 }
 
 // Restore implements engine.Engine.
-func (Engine) Restore(stored json.RawMessage, donor render.Chart) (render.Chart, error) {
-	c, err := decode(stored)
+func (Engine) Restore(stored *releases.Chart, donor render.Chart) (render.Chart, error) {
+	c, err := fromStored(stored)
 	if err != nil {
 		return nil, err
 	}
@@ -84,10 +85,16 @@ func (Engine) Restore(stored json.RawMessage, donor render.Chart) (render.Chart,
 	return loaded{c}, nil
 }
 
-func decode(stored json.RawMessage) (*chart.Chart, error) {
-	c := &chart.Chart{}
-	if json.Unmarshal(stored, c) != nil || c.Metadata == nil {
+func fromStored(stored *releases.Chart) (*chart.Chart, error) {
+	c := &chart.Chart{Values: tree.Copy(stored.Values), Schema: stored.Schema}
+	if json.Unmarshal(stored.Metadata, &c.Metadata) != nil || c.Metadata == nil {
 		return nil, render.ErrStoredChart
+	}
+	for _, template := range stored.Templates {
+		c.Templates = append(c.Templates, &chart.File{Name: template.Name, Data: template.Data})
+	}
+	for _, file := range stored.Files {
+		c.Files = append(c.Files, &chart.File{Name: file.Name, Data: file.Data})
 	}
 	return c, nil
 }

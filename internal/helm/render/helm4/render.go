@@ -73,7 +73,7 @@ func upgrade(config *action.Configuration, c *chart.Chart, request render.Reques
 	}
 	if request.Reuse.Reuse {
 		var err error
-		if previous.Chart, err = decode(request.Previous.Chart); err != nil {
+		if previous.Chart, err = fromStored(request.Previous.Chart); err != nil {
 			return nil, err
 		}
 	}

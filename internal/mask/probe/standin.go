@@ -1,4 +1,4 @@
-package mask
+package probe
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
@@ -86,9 +87,9 @@ func (v *variant) reshape(text string) string {
 	}, text)
 }
 
-// A plan says what replaces each secret. They are tried in order until the
+// A strategy says what replaces each secret. They are tried in order until the
 // chart renders.
-type plan struct {
+type strategy struct {
 	// reshape and omit pick the secrets that get no token.
 	reshape, omit func(text string) bool
 	// keepPEM leaves multi-line values of looked-up Secrets real, for charts
@@ -106,7 +107,7 @@ func isStructured(text string) bool {
 		!strings.ContainsFunc(text, unicode.IsLetter)
 }
 
-var plans = []plan{
+var strategies = []strategy{
 	{reshape: never, omit: never},
 	{reshape: never, omit: never, keepPEM: true},
 	{reshape: isStructured, omit: never, keepPEM: true},
@@ -116,26 +117,26 @@ var plans = []plan{
 	{reshape: always, omit: func(text string) bool { return isShort(text) || isMultiline(text) }, keepPEM: true},
 }
 
-// standIns are one side's values under one plan.
-type standIns struct {
-	plan
+// StandIns are one side's values under one strategy.
+type StandIns struct {
+	strategy
 	paths []string
 	// numbers leads from a variant's stand-in to the index of its path.
 	numbers map[*variant]map[string]int
 	values  [2]map[string]any
-	// shaped is set when a stand-in has a secret's own length and punctuation.
-	shaped  bool
-	omitted []string
+	// Shaped is set when a stand-in has a secret's own length and punctuation.
+	Shaped  bool
+	Omitted []string
 }
 
 // newStandIns replaces the secrets, which are given in the order of paths.
-func newStandIns(p plan, values map[string]any, secrets map[string]string, paths []string) *standIns {
-	s := &standIns{plan: p, paths: paths, numbers: map[*variant]map[string]int{variants[0]: {}, variants[1]: {}}}
+func newStandIns(p strategy, values map[string]any, secrets map[string]string, paths []string) *StandIns {
+	s := &StandIns{strategy: p, paths: paths, numbers: map[*variant]map[string]int{variants[0]: {}, variants[1]: {}}}
 	indexes, ordinals := make(map[string]int, len(paths)), map[string]int{}
 	leaves := keypath.Leaves(values)
 	for index, path := range paths {
 		if indexes[path] = index; p.omit(secrets[path]) {
-			s.omitted = append(s.omitted, path)
+			s.Omitted = append(s.Omitted, path)
 		}
 		if _, isString := leaves[path].(string); !isString {
 			ordinals[path] = len(ordinals)
@@ -153,13 +154,13 @@ func newStandIns(p plan, values map[string]any, secrets map[string]string, paths
 	return s
 }
 
-func (s *standIns) replace(v *variant, index, ordinal int, leaf any) any {
+func (s *StandIns) replace(v *variant, index, ordinal int, leaf any) any {
 	text := tree.Text(leaf)
 	_, isString := leaf.(string)
 	standIn := v.reshape(text)
 	switch {
 	case s.reshape(text) && standIn != text:
-		s.shaped = true
+		s.Shaped = true
 	case isString:
 		standIn = v.text(index)
 	default:
@@ -182,7 +183,7 @@ func (s *standIns) replace(v *variant, index, ordinal int, leaf any) any {
 }
 
 // lookup returns the stand-in for the values of looked-up Secrets.
-func (s *standIns) lookup(v *variant) func(string) string {
+func (s *StandIns) lookup(v *variant) func(string) string {
 	return func(value string) string {
 		if value == "" || s.keepPEM && isMultiline(value) {
 			return value
@@ -191,9 +192,10 @@ func (s *standIns) lookup(v *variant) func(string) string {
 	}
 }
 
-// abstract replaces the tokens in text with placeholders, which are the same
+// Abstract replaces the tokens in text with placeholders, which are the same
 // for both variants.
-func (s *standIns) abstract(v *variant, text string) string {
+func (s *StandIns) Abstract(family int, text string) string {
+	v := variants[family]
 	return v.token.ReplaceAllStringFunc(text, func(token string) string {
 		index, isNumber := s.numbers[v][token]
 		if !isNumber && token[0] <= '9' {
@@ -208,15 +210,15 @@ func (s *standIns) abstract(v *variant, text string) string {
 	})
 }
 
-// parts turns abstracted text back into public text and secrets.
-func (s *standIns) parts(text string) []part {
-	var parts []part
+// Spans turns abstracted text back into public text and secrets.
+func (s *StandIns) Spans(text string) report.Spans {
+	var parts report.Spans
 	start := 0
 	for at, r := range text {
 		if index := int(r - firstPlaceholder); index >= 0 && index < len(s.paths) {
-			parts = append(parts, part{public, text[start:at]}, part{secret, s.paths[index]})
+			parts = append(parts, report.Span{Origin: report.Public, Text: text[start:at]}, report.Span{Origin: report.Secret, Text: s.paths[index]})
 			start = at + len(string(r))
 		}
 	}
-	return append(parts, part{public, text[start:]})
+	return append(parts, report.Span{Origin: report.Public, Text: text[start:]})
 }

@@ -13,17 +13,25 @@ import (
 	"helm-secrets-diff/internal/exit"
 )
 
-// parseUpgrade runs the real path from arguments to settings.
-func parseUpgrade(args []string) (a *app, positionals []string, err error) {
-	a = newApp(plugin)
-	c, _ := a.command("upgrade")
-	c.least, c.most = 0, len(args)
-	c.run = func(_ context.Context, args []string) error {
-		positionals = args
-		return nil
-	}
-	err = a.execute(context.Background(), c, parser{options: c.options()}.parse(args))
-	return a, positionals, err
+// recorded is the upgrade command, except that it only notes its arguments.
+type recorded struct {
+	*upgradeOptions
+	*app
+	positionals []string
+}
+
+func (r *recorded) run(_ context.Context, _ *app, args []string) error {
+	r.positionals = args
+	return nil
+}
+
+// parseUpgrade runs the real path from arguments to options.
+func parseUpgrade(args []string) (*recorded, error) {
+	a := newApp(plugin)
+	upgrade := &a.table[0]
+	r := &recorded{upgradeOptions: upgrade.options.(*upgradeOptions), app: a}
+	upgrade.least, upgrade.most, upgrade.options = 0, len(args), r
+	return r, a.runCommand(context.Background(), append([]string{"upgrade"}, args...))
 }
 
 func TestArgumentsAreReadAsHelmReadsThem(t *testing.T) {
@@ -47,13 +55,13 @@ func TestArgumentsAreReadAsHelmReadsThem(t *testing.T) {
 		helm.Lookup("dry-run").NoOptDefVal = "client"
 		wantErr := helm.Parse(args)
 
-		a, positionals, err := parseUpgrade(args)
+		a, err := parseUpgrade(args)
 		if (err == nil) != (wantErr == nil) {
 			t.Fatalf("%q: got %v, want %v", args, err, wantErr)
 		}
-		if err == nil && (!slices.Equal(positionals, helm.Args()) || !slices.Equal(a.upgrade.Values.Files, *files) || !slices.Equal(a.upgrade.Values.Set, *set) ||
-			a.output.Context != *lines || a.upgrade.Install != *install || a.dryRun != *dryRun || a.cluster.Namespace != *namespace) {
-			t.Fatalf("%q: got %q and %+v", args, positionals, a.settings)
+		if err == nil && (!slices.Equal(a.positionals, helm.Args()) || !slices.Equal(a.request.Values.Files, *files) || !slices.Equal(a.request.Values.Set, *set) ||
+			a.output.Context != *lines || a.request.Install != *install || a.dryRun != *dryRun || a.cluster.Namespace != *namespace) {
+			t.Fatalf("%q: got %q and %+v", args, a.positionals, a.upgradeOptions)
 		}
 	}
 }
@@ -65,13 +73,13 @@ func TestVariables(t *testing.T) {
 	t.Setenv("HELM_DIFF_NORMALIZE_MANIFESTS", "true")
 	t.Setenv("HELM_DIFF_THREE_WAY_MERGE", "true")
 	t.Setenv("HELM_SECRETS_DIFF_MASK_KEY", "a.*, b")
-	a, _, err := parseUpgrade([]string{"-n", "from-flag", "--three-way-merge=false", "--mask-key", "c", "--color", "never"})
+	a, err := parseUpgrade([]string{"-n", "from-flag", "--three-way-merge=false", "--mask-key", "c", "--color", "never"})
 	if err != nil || a.cluster.Namespace != "from-flag" || a.cluster.Context != "from-variable" || a.output.Context != 5 || a.color != "never" ||
-		!a.upgrade.Compare.Normalise || a.upgrade.ThreeWay || !slices.Equal(a.upgrade.MaskKeys, []string{"c", "a.*", "b"}) {
-		t.Errorf("got %+v, %v", a.settings, err)
+		!a.scope.Compare.Normalise || a.request.ThreeWay || !slices.Equal(a.maskKeys, []string{"c", "a.*", "b"}) {
+		t.Errorf("got %+v, %v", a.upgradeOptions, err)
 	}
 	t.Setenv("HELM_SECRETS_DIFF_DRIFT", "yes please")
-	if _, _, err := parseUpgrade(nil); err == nil || !strings.Contains(err.Error(), "HELM_SECRETS_DIFF_DRIFT") {
+	if _, err := parseUpgrade(nil); err == nil || !strings.Contains(err.Error(), "HELM_SECRETS_DIFF_DRIFT") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -86,13 +94,36 @@ func TestMistakes(t *testing.T) {
 		"--sett=a=hunter22":    "did you mean --set?",
 		"--set a=hunter22":     "unknown flag",
 	} {
-		_, _, err := parseUpgrade([]string{arg})
+		_, err := parseUpgrade([]string{arg})
 		if err == nil {
 			t.Fatalf("%s was accepted", arg)
 		}
 		failure := exit.Describe(err)
 		if text := failure.Error() + failure.Hint; failure.Class != exit.Usage || !strings.Contains(text, want) || strings.Contains(text, "hunter22") {
 			t.Errorf("%s: got %s", arg, text)
+		}
+	}
+}
+
+func TestCommandIsFoundPastFlags(t *testing.T) {
+	for line, want := range map[string]string{
+		"-n upgrade drift app":           "drift: -n upgrade app",
+		"-A drift":                       "drift: -A",
+		"--color never version":          "version: --color=never",
+		"--color upgrade a b":            "upgrade: --color a b",
+		"--version":                      "version: ",
+		"upgarde a b":                    "unknown command \"upgarde\"",
+		"--unheard-of upgrade app chart": "unknown flag --unheard-of",
+		"-- upgrade":                     "no command given",
+	} {
+		a := newApp(plugin)
+		name, rest, err := a.findCommand(a.everyOption(), joinColor(strings.Fields(line)))
+		got := name + ": " + strings.Join(rest, " ")
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%s: got %q", line, got)
 		}
 	}
 }

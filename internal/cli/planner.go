@@ -11,34 +11,40 @@ import (
 	"helm-secrets-diff/internal/compat/plugins"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/binary"
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/helm/render/helm3"
 	"helm-secrets-diff/internal/helm/render/helm4"
 	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/plan"
+	"helm-secrets-diff/internal/secrets/sops"
 	"helm-secrets-diff/internal/values/load"
 )
 
 func (a *app) findHelm() (binary.Helm, error) { return binary.Find(a.underHelm) }
 
-// runner wires the steps to the settings. Nothing is opened until it is used.
-func (a *app) runner() *plan.Runner {
+func (a *app) named(name string) releases.Name {
+	return releases.Name{Namespace: a.cluster.ReleaseNamespace(), Name: name}
+}
+
+// newPlanner wires the steps to the settings. Nothing is opened until it is used.
+func (a *app) newPlanner(ctx context.Context) *plan.Planner {
 	a.cluster.Timeout, a.charts.Timeout = a.timeout, a.timeout
 	connect := sync.OnceValues(func() (*client.Client, error) { return client.Connect(a.cluster) })
 	started := time.Now()
-	return &plan.Runner{
+	return &plan.Planner{
 		Connect: connect,
-		Engine:  sync.OnceValues(a.chooseEngine),
+		Engine:  sync.OnceValues(func() (render.Engine, error) { return a.chooseEngine(ctx) }),
 		HelmBuild: sync.OnceValues(func() (binary.Build, error) {
 			helm, err := a.findHelm()
 			if err != nil {
 				return binary.Build{}, err
 			}
-			return helm.Build(context.Background())
+			return helm.Build(ctx)
 		}),
 		Charts: a.charts,
 		Reader: &load.Reader{
-			Stdin: a.stdin, Fetch: a.charts.Fetch, Timeout: a.timeout,
+			Stdin: a.stdin, Fetch: a.charts.Fetch, Backend: sops.New(a.timeout), HelmSecrets: a.helmSecrets,
 			Lenient:    a.wrapped || a.role == plugins.Secrets,
 			SchemeOnly: a.role == plugins.Diff && !a.wrapped,
 			ClusterSecret: func(ctx context.Context, namespace, name, key string) ([]byte, error) {
@@ -60,7 +66,7 @@ func (a *app) runner() *plan.Runner {
 	}
 }
 
-func (a *app) chooseEngine() (render.Engine, error) {
+func (a *app) chooseEngine(ctx context.Context) (render.Engine, error) {
 	major, _ := strconv.Atoi(a.helmMajor)
 	if major == 0 {
 		helm, err := a.findHelm()
@@ -68,7 +74,7 @@ func (a *app) chooseEngine() (render.Engine, error) {
 			failure := exit.Describe(err)
 			return nil, failure.Try("%s; or choose an engine with --helm-major", failure.Hint)
 		}
-		if major, err = helm.Major(context.Background()); err != nil {
+		if major, err = helm.Major(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -1,4 +1,8 @@
-package mask
+// Package scan is masking's backstop: it finds known secrets by their text, in
+// their common spellings and encodings.
+//
+// It may import report.
+package scan
 
 import (
 	"bytes"
@@ -17,61 +21,67 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"helm-secrets-diff/internal/report"
 )
 
-// searchable is the shortest text that is searched for everywhere. A shorter
+// Shortest is the shortest text that is searched for everywhere. A shorter
 // one would blank unrelated text, and give itself away by where the blanks fall.
-const searchable = 8
+const Shortest = 8
+
+// shortLine is the shortest line of a payload that is searched for on its own.
+const shortLine = 16
 
 // needle is a known secret or payload, in one of its spellings.
 type needle struct {
-	part    part
+	span    report.Span
 	encoded bool
 	// harmless is asked on a hit, for text that may turn out to be public.
 	harmless func() bool
 }
 
-// searcher is the backstop: it finds secrets by their text, wherever the
+// Scanner is the backstop: it finds secrets by their text, wherever the
 // renders did not.
-type searcher struct {
+type Scanner struct {
 	needles map[string]needle
 	// lengths lists, by their first bytes, the lengths of needles, longest first.
 	lengths map[string][]int
-	// short holds the secrets below searchable, in lower case.
+	// short holds the secrets below Shortest, in lower case.
 	short map[string]bool
 }
 
-func newSearcher() *searcher {
-	return &searcher{needles: map[string]needle{}, lengths: map[string][]int{}, short: map[string]bool{}}
+// New returns a scanner that knows no secret yet.
+func New() *Scanner {
+	return &Scanner{needles: map[string]needle{}, lengths: map[string][]int{}, short: map[string]bool{}}
 }
 
-func (s *searcher) put(text string, n needle) {
-	if _, known := s.needles[text]; known || len(text) < searchable || strings.Contains(text, "\n") {
+func (s *Scanner) put(text string, n needle) {
+	if _, known := s.needles[text]; known || len(text) < Shortest || strings.Contains(text, "\n") {
 		return
 	}
 	s.needles[text] = n
-	lengths := s.lengths[text[:searchable]]
+	lengths := s.lengths[text[:Shortest]]
 	if at, found := slices.BinarySearchFunc(lengths, len(text), func(a, b int) int { return b - a }); !found {
-		s.lengths[text[:searchable]] = slices.Insert(lengths, at, len(text))
+		s.lengths[text[:Shortest]] = slices.Insert(lengths, at, len(text))
 	}
 }
 
-// add registers a value. harmless says whether a piece of it is public anyway.
-func (s *searcher) add(value string, as part, harmless func(string) bool) {
-	if _, known := s.needles[value]; known || value == "" || len(value) < searchable && as.kind != secret {
+// Add registers a value. harmless says whether a piece of it is public anyway.
+func (s *Scanner) Add(value string, as report.Span, harmless func(string) bool) {
+	if _, known := s.needles[value]; known || value == "" || len(value) < Shortest && as.Origin != report.Secret {
 		return
 	}
-	plain := func(text string) needle { return needle{part: as, harmless: func() bool { return harmless(text) }} }
+	plain := func(text string) needle { return needle{span: as, harmless: func() bool { return harmless(text) }} }
 	if number, err := strconv.ParseFloat(value, 64); err == nil {
 		s.put(fmt.Sprint(number), plain(value)) // Templates print 1.234567e+06.
 	}
-	if len(value) < searchable {
+	if len(value) < Shortest {
 		s.short[strings.ToLower(value)] = true
 	} else {
 		jsonText, _ := json.Marshal(value)
 		asJSON := string(jsonText[1 : len(jsonText)-1])
 		for _, text := range []string{
-			value, strings.ToUpper(value), strings.ToLower(value), asJSON, escaped(asJSON), escaped(value), escaped(escaped(value)),
+			value, strings.ToUpper(value), strings.ToLower(value), asJSON, Escaped(asJSON), Escaped(value), Escaped(Escaped(value)),
 			strings.ReplaceAll(value, "'", "''"), url.QueryEscape(value), url.PathEscape(value),
 		} {
 			s.put(text, plain(value))
@@ -80,24 +90,24 @@ func (s *searcher) add(value string, as part, harmless func(string) bool) {
 	for text := range strings.Lines(value) {
 		text = strings.TrimSpace(text)
 		// A payload is often a whole configuration file, whose lines are common text.
-		if !strings.HasPrefix(text, "-----") && (as.kind == secret || len(text) >= shortSecret && !strings.Contains(text, " ") || text == strings.TrimSpace(value)) {
+		if !strings.HasPrefix(text, "-----") && (as.Origin == report.Secret || len(text) >= shortLine && !strings.Contains(text, " ") || text == strings.TrimSpace(value)) {
 			s.put(text, plain(text))
 		}
-		if as.kind == secret && len(text) < searchable && strings.ContainsFunc(text, func(r rune) bool { return isWordByte(byte(r)) }) {
+		if as.Origin == report.Secret && len(text) < Shortest && strings.ContainsFunc(text, func(r rune) bool { return isWordByte(byte(r)) }) {
 			s.short[strings.ToLower(text)] = true
 		}
 	}
-	s.addEncodings([]byte(value), needle{part: part{kind: derived}, encoded: true})
+	s.addEncodings([]byte(value), needle{span: report.Span{Origin: report.Derived}, encoded: true})
 }
 
-// escaped returns text as it stands between double quotes.
-func escaped(text string) string {
+// Escaped returns text as it stands between double quotes.
+func Escaped(text string) string {
 	quoted := strconv.Quote(text)
 	return quoted[1 : len(quoted)-1]
 }
 
-func (s *searcher) addEncodings(value []byte, n needle) {
-	if len(value) >= searchable {
+func (s *Scanner) addEncodings(value []byte, n needle) {
+	if len(value) >= Shortest {
 		s.put(hex.EncodeToString(value), n)
 		for offset := range 3 {
 			// Only whole groups of three bytes encode alike in any surroundings.
@@ -120,11 +130,11 @@ func isWordByte(c byte) bool {
 }
 
 // match returns the needle at the start of text, and its length.
-func (s *searcher) match(text string) (needle, int) {
-	if len(text) < searchable {
+func (s *Scanner) match(text string) (needle, int) {
+	if len(text) < Shortest {
 		return needle{}, 0
 	}
-	for _, length := range s.lengths[text[:searchable]] {
+	for _, length := range s.lengths[text[:Shortest]] {
 		if length > len(text) {
 			continue
 		}
@@ -136,8 +146,8 @@ func (s *searcher) match(text string) (needle, int) {
 }
 
 // split cuts text into public parts and the needles found in it.
-func (s *searcher) split(text string) []part {
-	var parts []part
+func (s *Scanner) split(text string) report.Spans {
+	var parts report.Spans
 	done := 0
 	for at := 0; len(s.needles) > 0 && at < len(text); at++ {
 		n, length := s.match(text[at:])
@@ -156,30 +166,33 @@ func (s *searcher) split(text string) []part {
 		for n.encoded && end < len(text) && isBase64(text[end]) {
 			end++
 		}
-		parts = append(parts, part{public, text[done:start]}, n.part)
+		parts = append(parts, report.Span{Origin: report.Public, Text: text[done:start]}, n.span)
 		done, at = end, end-1
 	}
-	return append(parts, part{public, text[done:]})
+	return append(parts, report.Span{Origin: report.Public, Text: text[done:]})
 }
 
-// scrub applies the search to the public parts of a line.
-func (s *searcher) scrub(l line) line {
-	var parts []part
-	for _, p := range l.parts {
-		if p.kind == public {
-			parts = append(parts, s.split(p.text)...)
+// Scrub applies the search to the public spans.
+func (s *Scanner) Scrub(spans report.Spans) report.Spans {
+	var scrubbed report.Spans
+	for _, span := range spans {
+		if span.Origin == report.Public {
+			scrubbed = append(scrubbed, s.split(span.Text)...)
 		} else {
-			parts = append(parts, p)
+			scrubbed = append(scrubbed, span)
 		}
 	}
-	return line{parts, l.real}
+	return scrubbed
 }
+
+// Never is for a secret of which no piece is harmless.
+func Never(string) bool { return false }
 
 var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{2,}`)
 
-// hasShort reports whether text has a short secret as a word, in plain or in
+// HasShort reports whether text has a short secret as a word, in plain or in
 // base64. It is asked only of text whose origin is unknown.
-func (s *searcher) hasShort(text string) bool {
+func (s *Scanner) HasShort(text string) bool {
 	return len(s.short) > 0 && (s.hasShortWord(text) || slices.ContainsFunc(base64Run.FindAllString(text, -1), func(run string) bool {
 		decoded, err := base64.RawStdEncoding.Strict().DecodeString(run)
 		return err == nil && !bytes.ContainsFunc(decoded, func(r rune) bool { return !unicode.IsPrint(r) && r != '\n' || r == utf8.RuneError }) &&
@@ -187,10 +200,10 @@ func (s *searcher) hasShort(text string) bool {
 	}))
 }
 
-func (s *searcher) hasShortWord(text string) bool {
+func (s *Scanner) hasShortWord(text string) bool {
 	text = strings.ToLower(text)
 	for start := 0; start < len(text); start++ {
-		for end := start + 1; end <= min(len(text), start+searchable); end++ {
+		for end := start + 1; end <= min(len(text), start+Shortest); end++ {
 			whole := (start == 0 || !isWordByte(text[start-1])) && (end == len(text) || !isWordByte(text[end]))
 			if s.short[text[start:end]] && (whole || end-start >= 5) {
 				return true
@@ -200,5 +213,5 @@ func (s *searcher) hasShortWord(text string) bool {
 	return false
 }
 
-// reveals reports whether text holds any known secret, short ones included.
-func (s *searcher) reveals(text string) bool { return len(s.split(text)) > 1 || s.hasShort(text) }
+// Reveals reports whether text holds any known secret, short ones included.
+func (s *Scanner) Reveals(text string) bool { return len(s.split(text)) > 1 || s.HasShort(text) }

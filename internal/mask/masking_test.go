@@ -1,4 +1,4 @@
-package plan_test
+package mask_test
 
 import (
 	"flag"

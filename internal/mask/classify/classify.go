@@ -1,4 +1,8 @@
-package mask
+// Package classify decides which of a snapshot's values are secret. A backend's
+// marks are certain; for a stored release, which has none, it must presume.
+//
+// It may import mask/scan, report, kube/manifest and values.
+package classify
 
 import (
 	"encoding/base64"
@@ -8,13 +12,15 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/mask/scan"
+	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/values"
 	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
 
-// Known is what a run knows about which values are secret.
-type Known struct {
+// Evidence is what a run knows about which values are secret.
+type Evidence struct {
 	// Supplied are the user's values. It is nil for the commands that read no
 	// values, which then go by names and payloads.
 	Supplied *values.Values
@@ -33,10 +39,11 @@ var (
 	credentialValue = regexp.MustCompile(`PRIVATE KEY|://[^\s:/@]*:[^\s@]+@|(?i)://\S*(hooks?[./]|[?&](token|key|sig|password)=)`)
 	// placeholder is what a plain file holds in place of a secret that another file overrides.
 	placeholder = regexp.MustCompile(`(?i)^(|change[-_ ]?(me|it).*|replace.*|from[-_ ].*|\$\{.*\}|ref\+.*|.*placeholder.*|todo|tbd|x{3,}|\*+|dummy|overrid.*|unset|none|secret|set[-_ ](me|in).*|<.*>)$`)
-	wordLike    = regexp.MustCompile(`^[A-Za-z._/: -]+$`)
+	WordLike    = regexp.MustCompile(`^[A-Za-z._/: -]+$`)
 )
 
-func isCredential(key string) bool {
+// IsCredential reports whether a key names a credential.
+func IsCredential(key string) bool {
 	return credentialKey.MatchString(key) && !referenceKey.MatchString(key)
 }
 
@@ -50,71 +57,72 @@ const (
 	certain
 )
 
-// classifier decides which leaves of a side's values are secret.
-type classifier struct {
+// Classifier decides which leaves of a side's values are secret.
+type Classifier struct {
 	supplied stored
 	blind    bool
 	// exact holds decrypted leaves; shapes, the paths that are encrypted now.
-	exact  map[values.Secret]bool
+	exact  map[values.Mark]bool
 	texts  map[string]bool
 	shapes map[string]bool
 	// named holds what --mask-from and helmfile know.
 	namedPaths  map[string]bool
-	namedSearch *searcher
+	namedSearch *scan.Scanner
 	keys        []*regexp.Regexp
 	// plain holds the supplied leaves that are not secret, by shape.
-	plain map[values.Secret]bool
+	plain map[values.Mark]bool
 }
 
-func newClassifier(known Known) *classifier {
-	c := &classifier{
-		blind: known.Supplied == nil, namedSearch: newSearcher(), namedPaths: map[string]bool{},
-		exact: map[values.Secret]bool{}, texts: map[string]bool{}, shapes: map[string]bool{}, plain: map[values.Secret]bool{},
+// New prepares what is known for many lookups.
+func New(evidence Evidence) *Classifier {
+	c := &Classifier{
+		blind: evidence.Supplied == nil, namedSearch: scan.New(), namedPaths: map[string]bool{},
+		exact: map[values.Mark]bool{}, texts: map[string]bool{}, shapes: map[string]bool{}, plain: map[values.Mark]bool{},
 	}
-	for _, pattern := range known.Keys {
+	for _, pattern := range evidence.Keys {
 		// A pattern covers everything below what it matches.
 		c.keys = append(c.keys, regexp.MustCompile(`^`+keypath.Glob(strings.ToValidUTF8(pattern, "*"))+`($|[.\[])`))
 	}
-	for _, file := range known.Named {
+	for _, file := range evidence.Named {
 		for _, path := range file.Paths {
 			c.namedPaths[keypath.Shape(path)] = true
 		}
 	}
-	for _, file := range slices.Concat(known.Named, known.Decrypted) {
-		for _, s := range file.Secrets {
+	for _, file := range slices.Concat(evidence.Named, evidence.Decrypted) {
+		for _, s := range file.Marks {
 			c.exact[s] = true
 			// A helmfile template may have put the value anywhere, in any form.
-			c.namedSearch.add(s.Text, part{secret, s.Path}, never)
+			c.namedSearch.Add(s.Text, report.Span{Origin: report.Secret, Text: s.Path}, scan.Never)
 		}
 	}
 	if c.blind {
 		return c
 	}
-	c.supplied = newStored(known.Supplied.Map, nil)
-	for _, s := range known.Supplied.Secrets {
+	c.supplied = newStored(evidence.Supplied.Map, nil)
+	for _, s := range evidence.Supplied.Marks {
 		c.exact[s], c.shapes[keypath.Shape(s.Path)] = true, true
-		c.texts[s.Text] = len(s.Text) >= searchable && !wordLike.MatchString(s.Text)
+		c.texts[s.Text] = len(s.Text) >= scan.Shortest && !WordLike.MatchString(s.Text)
 	}
 	for path, leaf := range c.supplied.leaves {
 		if c.isMarked(path, leaf) {
 			c.shapes[keypath.Shape(path)] = true
 		} else {
-			c.plain[values.Secret{Path: keypath.Shape(path), Text: tree.Text(leaf)}] = true
+			c.plain[values.Mark{Path: keypath.Shape(path), Text: tree.Text(leaf)}] = true
 		}
 	}
 	return c
 }
 
 // isMarked reports whether a value was decrypted here or named as a secret.
-func (c *classifier) isMarked(path string, leaf any) bool {
+func (c *Classifier) isMarked(path string, leaf any) bool {
 	value := tree.Text(leaf)
-	if c.exact[values.Secret{Path: path, Text: value}] || c.texts[value] || c.namedPaths[keypath.Shape(path)] ||
+	if c.exact[values.Mark{Path: path, Text: value}] || c.texts[value] || c.namedPaths[keypath.Shape(path)] ||
 		slices.ContainsFunc(c.keys, func(key *regexp.Regexp) bool { return key.MatchString(path) }) {
 		return true
 	}
 	// Small numbers are equal too often by chance.
 	_, isString := leaf.(string)
-	return (isString || len(value) >= 4) && c.namedSearch.reveals(value)
+	return (isString || len(value) >= 4) && c.namedSearch.Reveals(value)
 }
 
 // stored is one set of values, with what else is known of its side.
@@ -155,7 +163,7 @@ func (s stored) looksLikeCredential(path string) bool {
 	if credentialValue.MatchString(tree.Text(s.leaves[path])) {
 		return true
 	}
-	if variable, isValue := strings.CutSuffix(path, "].value"); isValue && isCredential(tree.Text(s.leaves[variable+"].name"])) {
+	if variable, isValue := strings.CutSuffix(path, "].value"); isValue && IsCredential(tree.Text(s.leaves[variable+"].name"])) {
 		return true
 	}
 	keys := strings.Split(strings.ReplaceAll(keypath.Shape(path), "[]", ""), ".")
@@ -163,11 +171,11 @@ func (s stored) looksLikeCredential(path string) bool {
 	if slices.Contains([]string{"name", "secretName", "key", "type", "mountPath", "path"}, keys[len(keys)-1]) {
 		return false
 	}
-	return slices.ContainsFunc(keys[max(0, len(keys)-2):], isCredential)
+	return slices.ContainsFunc(keys[max(0, len(keys)-2):], IsCredential)
 }
 
 // isReplaced reports whether the user now gives a real, plain value in the leaf's place.
-func (c *classifier) isReplaced(s stored, path string) bool {
+func (c *Classifier) isReplaced(s stored, path string) bool {
 	now := c.supplied.leaves[path]
 	_, wasString := s.leaves[path].(string)
 	if replacement, isString := now.(string); now == nil || now == false && wasString || isString && placeholder.MatchString(replacement) {
@@ -182,7 +190,7 @@ func (c *classifier) isReplaced(s stored, path string) bool {
 }
 
 // classify judges one leaf.
-func (c *classifier) classify(s stored, path string) certainty {
+func (c *Classifier) classify(s stored, path string) certainty {
 	leaf := s.leaves[path]
 	value := tree.Text(leaf)
 	switch {
@@ -190,7 +198,7 @@ func (c *classifier) classify(s stored, path string) certainty {
 		return notSecret // Booleans only choose branches.
 	case c.isMarked(path, leaf):
 		return certain
-	case c.plain[values.Secret{Path: keypath.Shape(path), Text: value}]:
+	case c.plain[values.Mark{Path: keypath.Shape(path), Text: value}]:
 		return notSecret
 	case c.shapes[keypath.Shape(path)]:
 		return certain
@@ -199,7 +207,7 @@ func (c *classifier) classify(s stored, path string) certainty {
 	// numbers are counts and ports, even beside a credential.
 	_, isString := leaf.(string)
 	key := keypath.LastKey(path)
-	if !isString && !isCredential(key) && (len(value) < 4 || strings.HasSuffix(strings.ToLower(key), "port")) {
+	if !isString && !IsCredential(key) && (len(value) < 4 || strings.HasSuffix(strings.ToLower(key), "port")) {
 		return notSecret
 	}
 	// One that is no longer supplied was removed, or its file was forgotten.
@@ -236,5 +244,27 @@ func payloadsOf(objects []*manifest.Object) *payloadSet {
 
 // holds reports whether a value went into a payload, whole or embedded.
 func (s *payloadSet) holds(value string) bool {
-	return s.whole[value] && len(value) >= 4 || len(value) >= searchable && strings.Contains(s.joined, value)
+	return s.whole[value] && len(value) >= 4 || len(value) >= scan.Shortest && strings.Contains(s.joined, value)
+}
+
+// Secrets are one snapshot's.
+type Secrets struct {
+	// ByPath holds each secret value as text.
+	ByPath map[string]string
+	// Presumed is set at the paths that may have been encrypted, for all that can be known.
+	Presumed map[string]bool
+	// Payloads are the values of the snapshot's Secrets, sorted.
+	Payloads []string
+}
+
+// Secrets judges the values that objects were rendered with.
+func (c *Classifier) Secrets(values map[string]any, objects []*manifest.Object) Secrets {
+	all := newStored(values, payloadsOf(objects))
+	found := Secrets{ByPath: map[string]string{}, Presumed: map[string]bool{}, Payloads: all.payloads.values}
+	for path, leaf := range all.leaves {
+		if how := c.classify(all, path); how != notSecret {
+			found.ByPath[path], found.Presumed[path] = tree.Text(leaf), how == presumed
+		}
+	}
+	return found
 }

@@ -1,4 +1,4 @@
-package plan_test
+package mask_test
 
 import (
 	"bytes"
@@ -90,7 +90,7 @@ func (f *fixture) deploy(template string, values map[string]any) {
 	}
 	record := releases.Record{Name: name.Name, Namespace: name.Namespace, Revision: 1, Values: values, Content: rendered.Content}
 	record.Info.Status = releases.Deployed
-	record.Chart = fmt.Appendf(nil, `{"metadata": {"apiVersion": "v2", "name": "app", "version": "1.0.0"},
+	record.EncodedChart = fmt.Appendf(nil, `{"metadata": {"apiVersion": "v2", "name": "app", "version": "1.0.0"},
 		"templates": [{"name": "templates/all.yaml", "data": %q}]}`, base64.StdEncoding.EncodeToString([]byte(template)))
 	encoded, err := json.Marshal(record)
 	check(f.t, err)
@@ -105,20 +105,20 @@ func (f *fixture) diff(template string, secrets map[string]any, set []string, fo
 		path := filepath.Join(f.dir, "secrets.json")
 		plain, err := json.Marshal(secrets)
 		check(f.t, err)
-		file, err := sops.New(f.t.Context(), path, &sops.Keys{})
+		file, err := sops.New(0).Create(f.t.Context(), path)
 		check(f.t, err)
 		sealed, err := file.Seal(plain)
 		check(f.t, err)
 		check(f.t, os.WriteFile(path, sealed, 0o600))
 		request.Values.Files = []string{path}
 	}
-	runner := &plan.Runner{
+	planner := &plan.Planner{
 		Connect: func() (*client.Client, error) { return f.client, nil },
 		Engine:  func() (render.Engine, error) { return f.helm, nil },
-		Reader:  &load.Reader{},
+		Reader:  &load.Reader{Backend: sops.New(0)},
 		Trace:   func(string) {},
 	}
-	result, err := runner.Upgrade(f.t.Context(), request)
+	result, err := mask.Redact(planner.Upgrade(f.t.Context(), request), mask.Policy{})
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -126,7 +126,7 @@ func (f *fixture) diff(template string, secrets map[string]any, set []string, fo
 	for _, format := range formats {
 		printer, err := report.New(report.Options{Format: format, Context: -1, MaxLength: 60000})
 		check(f.t, err)
-		check(f.t, printer.Print(&stdout, &stderr, []mask.Comparison{result}))
+		check(f.t, printer.Print(&stdout, &stderr, []report.Result{result}))
 	}
 	return stdout.String() + stderr.String()
 }

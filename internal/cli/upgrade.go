@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"helm-secrets-diff/internal/compat/helmwrapper"
+	"helm-secrets-diff/internal/exit"
+	"helm-secrets-diff/internal/plan"
+)
+
+type upgradeOptions struct {
+	comparisonOptions
+	request plan.Upgrade
+	dryRun  string
+}
+
+func (o *upgradeOptions) flags() []group {
+	return []group{o.upgradeFlags(), renderFlags(&o.request.Rendering), chartFlags(&o.request.Source), o.outputFlags(), passedFlags()}
+}
+
+func (o *upgradeOptions) upgradeFlags() group {
+	u := &o.request
+	return group{"Upgrade", []*option{
+		toggle("install", &u.Install, "if the release does not exist, show everything as added").alias("i"),
+		toggle("allow-unreleased", &u.Install, "the same as --install"),
+		toggle("reset-values", &u.Reuse.Reset, "ignore the release's values"),
+		toggle("reuse-values", &u.Reuse.Reuse, "merge over the release's values and its chart's defaults"),
+		toggle("reset-then-reuse-values", &u.Reuse.ResetThenReuse, "merge over the release's values and the new chart's defaults"),
+		choice("dry-run", &o.dryRun, "client uses no cluster, and shows everything as added", "client", "server", "none", "true", "false").optional("client"),
+		toggle("no-lookup", &u.NoLookup, "make the lookup function find nothing, for untrusted charts").ours(),
+		toggle("disable-validation", &u.SkipValidation, "do not check added and changed objects with the API server"),
+		toggle("disable-openapi-validation", &u.SkipOpenAPI, "accept fields that the API server does not know"),
+		toggle("three-way-merge", &u.ThreeWay, "compare live objects with what the upgrade would make of them").from("HELM_DIFF_THREE_WAY_MERGE"),
+		toggle("take-ownership", &u.TakeOwnership, "adopt existing objects; implies --three-way-merge"),
+		choice("server-side", &u.ServerSide, "how Helm 4 would apply (default auto: as last time)", "true", "false", "auto"),
+		toggle("force-conflicts", &u.ForceConflicts, "Helm 4 would take fields from other managers"),
+		toggle("force-replace", &u.ForceReplace, "Helm would replace objects instead of patching them"),
+		toggle("force", &u.ForceReplace, "the same as --force-replace"),
+		toggle("skip-crds", &u.SkipCRDs, "a first install would not create crds/"),
+		toggle("drift", &u.WithDrift, "count drift as a change too").ours(),
+	}}
+}
+
+// passedFlags let a 'helm upgrade' command line be copied as it is.
+func passedFlags() group {
+	g := group{title: "Accepted from 'helm upgrade'"}
+	for name := range strings.FieldsSeq(`atomic cleanup-on-fail create-namespace dependency-update hide-notes
+		hide-secret recreate-pods render-subchart-notes rollback-on-failure wait wait-for-jobs`) {
+		g.options = append(g.options, ignored(name, ""))
+	}
+	g.options = append(g.options, ignored("adopt", "LIST"), ignored("description", "TEXT"), ignored("history-max", "N"),
+		ignored("labels", "LIST").alias("l"), ignored("timeout", "DURATION"))
+	return g
+}
+
+func (o *upgradeOptions) run(ctx context.Context, a *app, args []string) error {
+	c, err := o.prepare(ctx, a)
+	if err != nil {
+		return err
+	}
+	request := o.request
+	request.Scope, request.Release, request.Chart = c.scope, a.named(args[0]), args[1]
+	request.Offline = o.dryRun == "client" || o.dryRun == "true"
+	request.Rendering, err = withVersions(request.Rendering, request.Offline)
+	if err != nil {
+		return err
+	}
+	return c.show(c.planner.Upgrade(ctx, request))
+}
+
+type localOptions struct {
+	comparisonOptions
+	rendering plan.Rendering
+	release   string
+}
+
+func (o *localOptions) flags() []group {
+	own := group{"Local", []*option{word("release", "NAME", &o.release, `name of the release (default "release")`)}}
+	return []group{own, renderFlags(&o.rendering), chartFlags(&o.rendering.Source), o.outputFlags()}
+}
+
+func (o *localOptions) run(ctx context.Context, a *app, args []string) error {
+	c, err := o.prepare(ctx, a)
+	if err != nil {
+		return err
+	}
+	rendering, err := withVersions(o.rendering, true)
+	if err != nil {
+		return err
+	}
+	c.planner.Reader.SchemeOnly = false // No upgrade follows.
+	return c.show(c.planner.Local(ctx, plan.Local{Scope: c.scope, Rendering: rendering, Release: a.named(o.release), Charts: [2]string(args)}))
+}
+
+// withVersions checks --kube-version. Without a cluster to ask, it first takes
+// the versions that Argo CD gives.
+func withVersions(r plan.Rendering, offline bool) (plan.Rendering, error) {
+	if offline {
+		kubeVersion, apiVersions := helmwrapper.ArgoVersions()
+		r.KubeVersion = cmp.Or(r.KubeVersion, kubeVersion)
+		if len(r.APIVersions) == 0 {
+			r.APIVersions = apiVersions
+		}
+	}
+	if _, err := version.ParseGeneric(r.KubeVersion); err != nil && r.KubeVersion != "" {
+		return r, exit.Usage.Errorf("--kube-version is %q", r.KubeVersion).Try("give a version such as 1.34.0")
+	}
+	return r, nil
+}

@@ -1,0 +1,3 @@
+package supervise
+
+func mayHaveChildren() bool { return true }

@@ -1,0 +1,139 @@
+package plan
+
+import (
+	"context"
+
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/helm/render"
+	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/plan/notes"
+	"helm-secrets-diff/internal/support/parallel"
+	"helm-secrets-diff/internal/values"
+)
+
+// inputs are all that an upgrade reads before it renders.
+type inputs struct {
+	Upgrade
+	supplied *values.Values
+	release  releaseState
+	renderer *renderer
+	// cluster is nil when the upgrade is Offline.
+	cluster *client.Client
+	// serverSide is set when Helm would apply on the server.
+	serverSide bool
+	notes      []notes.Note
+}
+
+// releaseState is the release as an upgrade finds it.
+type releaseState struct {
+	// current is nil for a first install.
+	current, last *releases.Record
+	// attempts are the failed revisions after current.
+	attempts []*releases.Record
+}
+
+// gather does the slow, independent reads side by side. It waits for them in
+// a fixed order, so that the same faults always give the same error.
+func (p *Planner) gather(ctx context.Context, u Upgrade) (*inputs, error) {
+	if err := u.Release.Check(); err != nil {
+		return nil, err
+	}
+	helm, err := p.Engine()
+	if err != nil {
+		return nil, err
+	}
+	request, err := u.request(ctx, helm, u.Release)
+	if err != nil {
+		return nil, err
+	}
+	var releaseTask *parallel.Task[releaseState]
+	var apiTask *parallel.Task[*client.API]
+	if !u.Offline {
+		releaseTask = parallel.Start(func() (releaseState, error) { return p.readRelease(ctx, u) })
+		apiTask = parallel.Start(func() (*client.API, error) {
+			defer p.Trace("discovered the cluster")
+			return p.discover()
+		})
+	}
+	chartTask := parallel.Start(func() (render.Chart, error) { return p.loadChart(helm, u.Chart, u.Source) })
+
+	in := &inputs{Upgrade: u}
+	in.supplied, err = values.Merge(ctx, u.Values, helm.Syntax(), p.Reader)
+	if err != nil {
+		return nil, err
+	}
+	p.Trace("read the values")
+	chart, err := chartTask.Wait()
+	if err != nil {
+		return nil, err
+	}
+	var lookups *client.Lookups
+	if !u.Offline {
+		in.release, err = releaseTask.Wait()
+		if err != nil {
+			return nil, err
+		}
+		api, err := apiTask.Wait()
+		if err != nil {
+			return nil, err
+		}
+		request.Cluster, in.notes = u.capabilities(api, u.SkipValidation)
+		in.cluster, _ = p.Connect()
+		if !u.NoLookup {
+			lookups = in.cluster.Lookups()
+		}
+	}
+	request.Values, request.Reuse = in.supplied.Map, u.Reuse
+	request.Previous, err = in.release.previous(u.Reuse)
+	if err != nil {
+		return nil, err
+	}
+	asLastTime := in.release.last == nil || in.release.last.ServerSide()
+	in.serverSide = helm.Major() > 3 && (u.ServerSide == "true" || u.ServerSide != "false" && asLastTime)
+	in.renderer, err = p.newRenderer(chart, request, lookups)
+	return in, err
+}
+
+func (p *Planner) readRelease(ctx context.Context, u Upgrade) (s releaseState, err error) {
+	defer p.Trace("read the release")
+	history, err := p.history(ctx, u.Release)
+	switch {
+	case err != nil:
+		return s, err
+	case !history.Installed() && u.Install:
+		return s, nil
+	case !history.Installed():
+		return s, history.Missing().Try("check the name and --namespace, or add --install to preview a first install")
+	}
+	return stateOf(ctx, history)
+}
+
+// stateOf reads an installed release. It fails while an operation is pending,
+// when the objects are neither one revision's nor the next's.
+func stateOf(ctx context.Context, history releases.History) (s releaseState, err error) {
+	if err := history.CheckSettled(); err != nil {
+		return s, err
+	}
+	s.current, err = history.Current(ctx)
+	if err != nil {
+		return s, err
+	}
+	s.last = s.current
+	s.attempts, err = history.After(ctx, s.current.Revision)
+	if len(s.attempts) > 0 {
+		s.last = s.attempts[len(s.attempts)-1]
+	}
+	return s, err
+}
+
+// previous returns what Helm takes from the release, or nil for a first install.
+func (s releaseState) previous(reuse render.Reuse) (previous *render.Previous, err error) {
+	if s.current == nil {
+		return nil, nil
+	}
+	previous = &render.Previous{Revision: s.last.Revision, Values: s.current.Values}
+	if reuse.Reuse {
+		previous.Chart, err = s.current.Chart()
+	}
+	return previous, err
+}

@@ -1,0 +1,179 @@
+package plan
+
+import (
+	"slices"
+	"sync"
+
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/helm/render"
+	"helm-secrets-diff/internal/kube/client"
+	"helm-secrets-diff/internal/kube/manifest"
+)
+
+// Renderer renders a snapshot again with other values, which is how masking
+// learns what depends on a secret.
+type Renderer struct {
+	Render func(Variation) ([]*manifest.Object, error)
+	// MayVary is set when renders can differ by chance or with the time, and
+	// LooksUp when they can read Secrets.
+	MayVary, LooksUp bool
+	// Inherited are default values that may hold secrets: after
+	// --reuse-values, Helm stores the user's values as the chart's.
+	Inherited map[string]any
+	// InChart reports whether the chart's own text holds a string.
+	InChart func(string) bool
+}
+
+// Variation says how one render differs from the snapshot's own.
+type Variation struct {
+	Values map[string]any
+	// Sources are the templates of interest. Without any, the whole chart is
+	// rendered and checked, as for the real values.
+	Sources    []string
+	ShiftClock bool
+	// Lookup, if set, replaces each value of a looked-up Secret.
+	Lookup func(string) string
+}
+
+// renderer renders one chart for one release.
+type renderer struct {
+	parser  *manifest.Parser
+	chart   render.Chart
+	survey  *render.Survey
+	request render.Request
+	// lookups is nil when the lookup function is off.
+	lookups *client.Lookups
+
+	// canPrune is learnt from the first render that fails without some templates.
+	checkPruning sync.Once
+	canPrune     bool
+}
+
+func (p *Planner) newRenderer(chart render.Chart, request render.Request, lookups *client.Lookups) (*renderer, error) {
+	layers := []map[string]any{request.Values}
+	if request.Previous != nil {
+		layers = append(layers, request.Previous.Values)
+	}
+	r := &renderer{parser: &p.parser, chart: chart, survey: render.NewSurvey(chart, layers...), request: request, lookups: lookups}
+	var err error
+	if r.survey.NeedsHelmVersion() {
+		r.request.Cluster.Helm, err = p.HelmBuild()
+	}
+	return r, err
+}
+
+func (r *renderer) run(request render.Request, swap func(string) string) (*render.Rendered, error) {
+	if r.lookups != nil {
+		request.Lookup = r.lookups.Config(swap)
+	}
+	rendered, err := r.chart.Render(request)
+	switch {
+	case err == nil:
+		return rendered, nil
+	case r.lookups != nil && r.lookups.Failure() != nil:
+		// A template cannot survive a failed lookup, so that is the cause.
+		return nil, r.lookups.Failure()
+	default:
+		return nil, render.Error{Cause: err}
+	}
+}
+
+func (r *renderer) offer(inherited map[string]any) Renderer {
+	return Renderer{
+		Render: r.vary, MayVary: r.survey.MayVary(), LooksUp: r.lookups != nil && r.survey.LooksUp(),
+		Inherited: inherited, InChart: r.survey.Contains,
+	}
+}
+
+func (r *renderer) vary(v Variation) ([]*manifest.Object, error) {
+	// A post-renderer may need every object, and may hide where each came from.
+	prune := v.Sources != nil && r.request.PostRenderer == nil && !slices.Contains(v.Sources, "")
+	rendered, err := r.run(r.varied(v, prune), v.Lookup)
+	if err != nil && prune && !r.rendersPruned(v.Sources) {
+		rendered, err = r.run(r.varied(v, false), v.Lookup)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.parser.Parse(r.request.Release.Namespace, rendered.Manifest, rendered.HookManifest())
+}
+
+// rendersPruned is false for a chart that computes the name of a template that it includes.
+func (r *renderer) rendersPruned(sources []string) bool {
+	r.checkPruning.Do(func() {
+		_, err := r.run(r.varied(Variation{Values: r.likelyValues(), Sources: sources}, true), nil)
+		r.canPrune = err == nil
+	})
+	return r.canPrune
+}
+
+// varied returns the request for a variation. prune leaves out the templates
+// that cannot contribute to its sources.
+func (r *renderer) varied(v Variation, prune bool) render.Request {
+	request := r.request
+	request.Values = v.Values
+	if request.Previous != nil {
+		// The variation's values are complete, and reuse must not bring a secret back.
+		request.Previous = &render.Previous{Revision: request.Previous.Revision, Chart: request.Previous.Chart}
+	}
+	// A schema would only reject the stand-ins.
+	request.SkipSchema = request.SkipSchema || v.Sources != nil
+	request.Edit = func(template render.File) []byte {
+		switch {
+		case prune && !r.survey.Needed(template, v.Sources):
+			return nil
+		case v.ShiftClock:
+			return render.ShiftClock(template.Data)
+		}
+		return template.Data
+	}
+	return request
+}
+
+// storedRenderers returns the charts that may reproduce a stored revision:
+// its own, then next's, if that is not nil.
+func (p *Planner) storedRenderers(record *releases.Record, next *renderer) []Renderer {
+	helm, err := p.Engine()
+	if err != nil {
+		return nil
+	}
+	var request render.Request
+	var lookups *client.Lookups
+	var donor render.Chart
+	if next != nil {
+		request, lookups, donor = next.request, next.lookups, next.chart
+	} else {
+		api, err := p.discover()
+		if err != nil {
+			return nil
+		}
+		cluster, _ := p.Connect()
+		request.Cluster, lookups = render.Capabilities{Server: api.Version, APIVersions: api.Versions}, cluster.Lookups()
+	}
+	request.Release = releases.Name{Namespace: record.Namespace, Name: record.Name}
+	request.Values, request.Previous, request.Reuse = record.Values, nil, render.Reuse{Reset: true}
+	if record.Revision > 1 {
+		request.Previous = &render.Previous{Revision: record.Revision - 1}
+	}
+	var own render.Chart
+	var defaults map[string]any
+	if stored, err := record.Chart(); err == nil {
+		own, _ = helm.Restore(stored, donor)
+		defaults = stored.Values
+	}
+	var renderers []Renderer
+	for _, chart := range []render.Chart{own, donor} {
+		if chart == nil {
+			continue
+		}
+		r, err := p.newRenderer(chart, request, lookups)
+		if err != nil {
+			continue
+		}
+		if chart == own {
+			r.survey.DistrustDefaults()
+		}
+		renderers = append(renderers, r.offer(defaults))
+	}
+	return renderers
+}

@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+
+	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/helm/render"
+	"helm-secrets-diff/internal/kube/manifest"
+	"helm-secrets-diff/internal/values"
+)
+
+// Source says where a snapshot's objects come from.
+type Source int
+
+const (
+	// Stored objects are a revision that Helm keeps.
+	Stored Source = iota
+	// Rendered objects were made in this run.
+	Rendered
+	// Live objects are those of the other snapshot that the cluster has altered.
+	Live
+)
+
+// Snapshot is one side of a comparison.
+type Snapshot struct {
+	Source Source
+	// Values are the user values that the objects were rendered with.
+	Values map[string]any
+	// Marks are the values that a secrets backend decrypted. Helm stores none.
+	Marks []values.Mark
+	// LookedUp are the values of the Secrets that the templates read.
+	LookedUp []string
+	// CRDs are the objects of crds/ that are compared. No template makes them.
+	CRDs []*manifest.Object
+	// Renderers returns the charts that may reproduce the objects, the
+	// likeliest first. It is nil if there can be none.
+	Renderers func() []Renderer
+	// SameTemplates, if set, reports whether the other snapshot's chart has
+	// all of this one's templates.
+	SameTemplates func() bool
+
+	// parse is put off, as most upgrades are settled by comparing text.
+	parse func() ([]*manifest.Object, error)
+}
+
+// Objects returns a new list of all the objects, with hooks and CRDs. It is
+// empty if the render failed.
+func (s *Snapshot) Objects() ([]*manifest.Object, error) {
+	if s.parse == nil {
+		return nil, nil
+	}
+	objects, err := s.parse()
+	return slices.Concat(objects, s.CRDs), err
+}
+
+// Of returns a snapshot of objects that nothing can render again.
+func Of(source Source, objects []*manifest.Object) *Snapshot {
+	return &Snapshot{Source: source, parse: func() ([]*manifest.Object, error) { return objects, nil }}
+}
+
+func (p *Planner) parseLater(namespace string, content releases.Content) func() ([]*manifest.Object, error) {
+	return sync.OnceValues(func() ([]*manifest.Object, error) {
+		return p.parser.Parse(namespace, content.Manifest, content.HookManifest())
+	})
+}
+
+// stored returns a revision's snapshot. next is the chart that would replace it, or nil.
+func (p *Planner) stored(record *releases.Record, next *renderer) *Snapshot {
+	snapshot := &Snapshot{
+		Source: Stored, Values: record.Values, parse: p.parseLater(record.Namespace, record.Content),
+		Renderers: sync.OnceValue(func() []Renderer { return p.storedRenderers(record, next) }),
+	}
+	if next != nil {
+		snapshot.SameTemplates = sync.OnceValue(func() bool { return hasTemplatesOf(next.chart, record) })
+	}
+	return snapshot
+}
+
+func (p *Planner) allStored(records []*releases.Record) []*Snapshot {
+	snapshots := make([]*Snapshot, len(records))
+	for i, record := range records {
+		snapshots[i] = p.stored(record, nil)
+	}
+	return snapshots
+}
+
+// rendered returns the snapshot of a render. result is nil if the render failed.
+func (p *Planner) rendered(r *renderer, supplied *values.Values, result *render.Rendered) *Snapshot {
+	snapshot := &Snapshot{Source: Rendered, Values: r.likelyValues(), Marks: supplied.Marks}
+	if result != nil {
+		snapshot.Values, snapshot.parse = result.Values, p.parseLater(r.request.Release.Namespace, result.Content)
+	}
+	if r.lookups != nil {
+		snapshot.LookedUp = r.lookups.Payloads()
+	}
+	snapshot.Renderers = sync.OnceValue(func() []Renderer {
+		own := r.offer(r.reusedDefaults())
+		own.LooksUp = len(snapshot.LookedUp) > 0
+		return []Renderer{own}
+	})
+	return snapshot
+}
+
+func hasTemplatesOf(chart render.Chart, record *releases.Record) bool {
+	stored, err := record.Chart()
+	files := chart.Files()
+	return err == nil && !slices.ContainsFunc(stored.Templates, func(template releases.File) bool {
+		return !slices.ContainsFunc(files, func(file render.File) bool {
+			return file.Name == template.Name && bytes.Equal(file.Data, template.Data)
+		})
+	})
+}

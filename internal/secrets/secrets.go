@@ -1,0 +1,69 @@
+// Package secrets is the interface to whatever keeps values encrypted. A secret
+// is what a Backend says was encrypted; nothing else knows a format.
+//
+// It imports nothing of ours.
+package secrets
+
+import "context"
+
+// Backend is one way of encrypting files. Its errors quote no plaintext.
+type Backend interface {
+	// Recognise tells a file by its content. It returns nil for a plain file,
+	// and an error for one that holds ciphertext but cannot be opened as it stands.
+	Recognise(name string, data []byte) (File, error)
+	// Create returns an empty file, under the keys that apply to its name.
+	Create(ctx context.Context, name string) (*Plain, error)
+}
+
+// File is an encrypted file.
+type File interface {
+	Layout() Layout
+	// Paths lists the encrypted values. It needs no key.
+	Paths() []string
+	// Open decrypts the file. extra, which may be nil, is tried beside the usual keys.
+	Open(ctx context.Context, extra *Key) (*Plain, error)
+}
+
+// Layout says how a file's plaintext is organised.
+type Layout int
+
+const (
+	// Nested files are YAML or JSON, with their values encrypted one by one.
+	Nested Layout = iota
+	// Flat files are dotenv or INI, which Helm cannot read as values.
+	Flat
+	// Blob files are encrypted whole, keys and all.
+	Blob
+)
+
+// Key is a private key that the user supplies for one file.
+type Key struct {
+	// Origin says where it came from, and is fit to print.
+	Origin string
+	// PGP is false for an age identity.
+	PGP  bool
+	Data []byte
+}
+
+// Plain is a decrypted file.
+type Plain struct {
+	// Text is the file in its own format.
+	Text []byte
+	// Leaves are the values that were encrypted. A Blob has one.
+	Leaves []Leaf
+	Sealer
+}
+
+// Leaf is a value that was encrypted.
+type Leaf struct {
+	Path string
+	// Text is empty for a boolean.
+	Text string
+}
+
+// Sealer encrypts new content under a file's keys and rules.
+type Sealer interface {
+	Seal(content []byte) ([]byte, error)
+	// Warnings names the lines of content whose meaning Seal would change.
+	Warnings(content []byte) []string
+}
