@@ -1,4 +1,8 @@
-// Package cli turns arguments into typed requests, and results into an exit code.
+// Package cli turns arguments into one options struct for each command, runs
+// it, and turns the outcome into an exit code. Start reading at Main.
+//
+// It may import compat, exit, helm, kube, mask, plan, report, secrets, support
+// and values.
 package cli
 
 import (

@@ -74,7 +74,8 @@ func (a *app) chooseEngine(ctx context.Context) (render.Engine, error) {
 			failure := exit.Describe(err)
 			return nil, failure.Try("%s; or choose an engine with --helm-major", failure.Hint)
 		}
-		if major, err = helm.Major(ctx); err != nil {
+		major, err = helm.Major(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

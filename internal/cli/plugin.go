@@ -47,7 +47,8 @@ func (a *app) plugins() (plugins.Plugins, error) {
 	directories := filepath.SplitList(cmp.Or(os.Getenv("HELM_PLUGINS"), helmpath.DataPath("plugins")))
 	installed := plugins.Plugins{Home: directories[0], Others: directories, Binary: binary, Log: a.stderr}
 	if own := os.Getenv("HELM_PLUGIN_DIR"); own != "" {
-		if own, err = filepath.Abs(own); err != nil {
+		own, err = filepath.Abs(own)
+		if err != nil {
 			return installed, err
 		}
 		// The path through the plugins directory outlasts an update.
@@ -93,7 +94,8 @@ func (a *app) runSetup() error {
 	if runtime.GOOS == "windows" {
 		_ = os.Remove(alias) // A hard link would keep the old version.
 	}
-	if err = plugins.Alias(filepath.Base(installed.Binary), alias); errors.Is(err, fs.ErrExist) {
+	err = plugins.Alias(filepath.Base(installed.Binary), alias)
+	if errors.Is(err, fs.ErrExist) {
 		err = nil
 	}
 	completion, completionErr := a.completion(plugin)

@@ -1,5 +1,7 @@
 // Package e2e tests the installed plugin as a user would: under real Helm 3
 // and 4, helmfile and sops, against a real API server.
+//
+// It may import e2e.
 package e2e
 
 import (

@@ -1,5 +1,7 @@
 // Package exit classifies failures and turns the end of a run into an exit
 // code. No other package knows a code.
+//
+// It may import nothing of ours.
 package exit
 
 import (

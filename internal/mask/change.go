@@ -124,7 +124,8 @@ func (m *masker) name(object *manifest.Object) string {
 func (m *masker) verbatim(object *manifest.Object) []line {
 	body := ""
 	if object != nil {
-		if body = object.Text; m.Mode == Decoded && object.IsSecret() {
+		body = object.Text
+		if m.Mode == Decoded && object.IsSecret() {
 			body = decoded(object)
 		}
 	}
@@ -161,7 +162,8 @@ func (m *masker) diff(old, new []line, bothExist bool) []report.Line {
 	keys := func(lines []line) []string {
 		out := make([]string, len(lines))
 		for i, l := range lines {
-			if out[i] = l.String(); !l.IsPublic() {
+			out[i] = l.String()
+			if !l.IsPublic() {
 				out[i] += "\x00" + strings.ReplaceAll(l.real, "\n", "\x00")
 			}
 		}

@@ -79,7 +79,8 @@ func (l line) spells(real string, secrets map[string]string) bool {
 	var b strings.Builder
 	for _, p := range l.Spans {
 		if p.Origin == report.Secret {
-			if p.Text = secrets[p.Text]; strings.Contains(real, seal) {
+			p.Text = secrets[p.Text]
+			if strings.Contains(real, seal) {
 				p.Text = scan.Escaped(p.Text)
 			}
 		}

@@ -6,7 +6,7 @@
 // renders, never from the real one. A search is only the backstop. Where the
 // origin of text cannot be found out, less is shown, never more.
 //
-// It may import its subpackages, report, plan and all below plan.
+// It may import exit, helm, kube, mask, plan, report, support and values.
 package mask
 
 import (

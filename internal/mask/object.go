@@ -96,7 +96,8 @@ func (m *masker) trace(s *side, object *manifest.Object, real []string, see view
 	u := unexplained{masker: m, side: s, object: object, see: see, holes: map[string]line{}, keys: map[string]bool{}}
 	for _, l := range slices.Concat(borrowed, o) {
 		if _, key := head(l.prefix()); key != "" {
-			if u.keys[key] = true; !l.IsPublic() {
+			u.keys[key] = true
+			if !l.IsPublic() {
 				u.holes[key] = l
 			}
 		}

@@ -51,7 +51,8 @@ func (u unexplained) judge() (dependent, plain func(string) bool) {
 	case len(s.ByPath) == 0:
 		return never, inOwn
 	case s.probe() == nil:
-		if u.unrendered = true; u.blind {
+		u.unrendered = true
+		if u.blind {
 			return never, never
 		}
 		return always, never
@@ -109,7 +110,8 @@ func (u unexplained) resolve(lines []line) []line {
 				continue
 			}
 		default:
-			if l, open = u.guess(text, previous, plain(text)), ""; !l.IsPublic() {
+			l, open = u.guess(text, previous, plain(text)), ""
+			if !l.IsPublic() {
 				open = text
 			}
 		}

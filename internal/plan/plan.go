@@ -5,8 +5,7 @@
 //	                   ├─▶ Plan ─▶ mask.Redact ─▶ report.Result
 //	inputs ─▶ Snapshot ┘
 //
-// It may import its subpackages, kube, helm, values, exit and support. It knows
-// nothing of masking or output.
+// It may import exit, helm, kube, plan, support and values.
 package plan
 
 import (

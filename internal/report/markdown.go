@@ -37,7 +37,8 @@ func delimiter(content string, atLeast int) string {
 var inlineEscaper = strings.NewReplacer("\n", `\n`, "|", `\u007c`)
 
 func inlineCode(content string) string {
-	if content = inlineEscaper.Replace(sanitize.Inert(content)); strings.TrimSpace(content) == "" {
+	content = inlineEscaper.Replace(sanitize.Inert(content))
+	if strings.TrimSpace(content) == "" {
 		return ""
 	}
 	if ticks := delimiter(content, 1); len(ticks) > 1 {
@@ -176,7 +177,8 @@ func (f fold) within(size int) string {
 	fence := delimiter(body, 3)
 	start := "\n<details><summary>" + f.summary + "</summary>\n\n" + fence + "diff\n"
 	end := fence + "\n\n</details>\n"
-	if size -= len(start) + len(end); len(body) > size {
+	size -= len(start) + len(end)
+	if len(body) > size {
 		kept := strings.LastIndexByte(body[:max(size-len(cut), 0)], '\n') + 1
 		if kept == 0 {
 			return ""

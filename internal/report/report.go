@@ -1,6 +1,8 @@
 // Package report writes results in every output format. It accepts only
 // masked text. Stdout gets the format and nothing else, except the reason for
 // a verdict that no object explains; notes and the summary go to stderr.
+//
+// It may import exit, helm, kube, plan/diff, plan/notes and support.
 package report
 
 import (

@@ -72,7 +72,8 @@ func eachInContext(lines []Line, context int, visit func(*Line)) {
 			if step < 0 {
 				i = len(lines) - 1 - n
 			}
-			if reach--; lines[i].Op != diff.Same {
+			reach--
+			if lines[i].Op != diff.Same {
 				reach = context
 			}
 			near[i] = near[i] || reach >= 0

@@ -1,7 +1,7 @@
 // Package secrets is the interface to whatever keeps values encrypted. A secret
 // is what a Backend says was encrypted; nothing else knows a format.
 //
-// It imports nothing of ours.
+// It may import nothing of ours.
 package secrets
 
 import "context"

@@ -1,5 +1,7 @@
 // Package values merges -f and the --set flags in Helm's order, and remembers
 // which leaves were encrypted.
+//
+// It may import exit, secrets, support and values.
 package values
 
 import (

@@ -54,7 +54,8 @@ func run() error {
 	}
 	defer os.RemoveAll(dir)
 	b := &bench{dir: dir}
-	if b.cluster, err = testbed.StartCluster(filepath.Join(dir, "cluster")); err != nil {
+	b.cluster, err = testbed.StartCluster(filepath.Join(dir, "cluster"))
+	if err != nil {
 		return err
 	}
 	defer b.cluster.Stop()

@@ -100,7 +100,8 @@ func contents(platform string, manifest []byte) (map[string][]byte, error) {
 	}
 	files := map[string][]byte{"plugin.yaml": manifest}
 	for name, source := range sources {
-		if files[name], err = os.ReadFile(source); err != nil {
+		files[name], err = os.ReadFile(source)
+		if err != nil {
 			return nil, err
 		}
 	}

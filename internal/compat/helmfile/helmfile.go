@@ -2,6 +2,8 @@
 // helmfile decrypts its secrets: through us, then hands the diff plaintext
 // under temporary names. So decrypt notes the encrypted file's path, and
 // nothing else, under the identity of the helmfile process.
+//
+// It may import exit and support.
 package helmfile
 
 import (

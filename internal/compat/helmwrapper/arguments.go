@@ -70,7 +70,8 @@ func scan(command string, args []string) []flag {
 		case word == "--":
 			f.words = args
 		case strings.HasPrefix(word, "--"):
-			if f.name, _, f.hasValue = strings.Cut(word, "="); f.hasValue {
+			f.name, _, f.hasValue = strings.Cut(word, "=")
+			if f.hasValue {
 				f.lead = f.name + "="
 			}
 		case strings.HasPrefix(word, "-"):
@@ -151,7 +152,8 @@ func replaceList(value string, replace replacer) (string, error) {
 	}
 	replaced := make([]string, len(items))
 	for i, item := range items {
-		if replaced[i], err = replace(item, load.AsValues); err != nil {
+		replaced[i], err = replace(item, load.AsValues)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -175,7 +177,8 @@ func replaceAssignments(rest string, replace replacer) (string, error) {
 		i := 0
 		for ; i < len(rest) && !strings.Contains(stops, rest[i:i+1]); i++ {
 			if rest[i] == '\\' {
-				if i++; i == len(rest) {
+				i++
+				if i == len(rest) {
 					break
 				}
 			}
@@ -201,7 +204,8 @@ func replaceAssignments(rest string, replace replacer) (string, error) {
 	}
 	for rest != "" {
 		key, _, stop := until("=,")
-		if out.WriteString(key + stop); stop != "=" {
+		out.WriteString(key + stop)
+		if stop != "=" {
 			continue
 		}
 		stops := ","

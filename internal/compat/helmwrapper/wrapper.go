@@ -1,5 +1,7 @@
 // Package helmwrapper stands in for the helm binary. It hands decrypted files to
 // the real Helm without putting them on disk, in argv or in the environment.
+//
+// It may import exit, helm, support and values.
 package helmwrapper
 
 import (
@@ -70,7 +72,8 @@ func (w Wrapper) Run(ctx context.Context, args []string) error {
 	}
 	next := -1
 	args, err = rewrite(command, args, func(argument string, _ load.Use) (string, error) {
-		if next++; !replaced[next] {
+		next++
+		if !replaced[next] {
 			return argument, nil
 		}
 		return h.offer(plaintexts[next])

@@ -4,6 +4,8 @@
 // Helm loads no plugin at all if one manifest is broken or two share a name.
 // So every step here is a rename, an old plugin goes before its replacement
 // comes, and unfinished work lies two levels deep, where Helm does not look.
+//
+// It may import exit and values.
 package plugins
 
 import (
@@ -44,7 +46,8 @@ type Plugins struct {
 func (p Plugins) directories() []string {
 	directories := []string{filepath.Clean(p.Home)}
 	for _, other := range p.Others {
-		if other = filepath.Clean(other); !slices.Contains(directories, other) {
+		other = filepath.Clean(other)
+		if !slices.Contains(directories, other) {
 			directories = append(directories, other)
 		}
 	}

@@ -1,6 +1,8 @@
 // Package testbed gives the tests, the demo and the benchmark a throwaway API
 // server and Helm home. Everything binds to loopback, and nothing of the
 // user's is read or written.
+//
+// It may import nothing of ours.
 package testbed
 
 import (

@@ -1,6 +1,8 @@
-// Package supervise keeps the process from ending in a way that could be read
-// as a verdict. Go exits 2 on a panic, a stack overflow and SIGQUIT, and 2
-// means "changes".
+// Package supervise keeps the process from ending in a way that could be read as
+// a verdict, and from leaving other processes behind. Go exits 2 on a panic, a
+// stack overflow and SIGQUIT, and 2 means "changes".
+//
+// It may import exit and support.
 package supervise
 
 import (

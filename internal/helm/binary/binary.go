@@ -1,5 +1,7 @@
 // Package binary finds the real Helm and learns its version, without starting
 // it where that can be avoided.
+//
+// It may import exit.
 package binary
 
 import (

@@ -1,6 +1,8 @@
 // Package charts finds charts and remote values files with Helm's
 // getters. A download stays in memory: Helm 3's cache names an archive by
 // chart and version alone, so diffs run side by side could read each other's.
+//
+// It may import exit and support.
 package charts
 
 import (

@@ -76,7 +76,8 @@ func (o objects) get(ctx context.Context, e entry) (*Record, error) {
 	}
 	encoded := []byte(object.Data.Release)
 	if o.resource == "secrets" {
-		if encoded, err = base64.StdEncoding.AppendDecode(nil, encoded); err != nil {
+		encoded, err = base64.StdEncoding.AppendDecode(nil, encoded)
+		if err != nil {
 			return nil, damaged(e.Name.Name, e.revision)
 		}
 	}

@@ -1,6 +1,8 @@
 // Package releases reads Helm's stored releases. Both majors write the same
 // records, so one reader serves both. It decodes only the revisions that are
 // needed, and, unlike Helm, fails on a damaged one instead of skipping it.
+//
+// It may import exit, kube and support.
 package releases
 
 import (
@@ -91,7 +93,8 @@ func decode(encoded []byte) (*Record, error) {
 		if err != nil {
 			return nil, err
 		}
-		if data, err = io.ReadAll(io.LimitReader(unzipped, maxRecordSize)); err != nil {
+		data, err = io.ReadAll(io.LimitReader(unzipped, maxRecordSize))
+		if err != nil {
 			return nil, err
 		}
 	}

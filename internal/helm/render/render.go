@@ -2,6 +2,8 @@
 // share. An engine runs Helm's own dry-run upgrade against an in-memory
 // release store and a Kubernetes client that does nothing, so Helm decides
 // what is rendered, and nothing can be written.
+//
+// It may import helm/binary, helm/charts, helm/releases and values.
 package render
 
 import (

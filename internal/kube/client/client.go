@@ -1,5 +1,7 @@
 // Package client connects to the Kubernetes API as Helm would, with a
 // timeout on every request.
+//
+// It may import exit and support.
 package client
 
 import (
@@ -137,8 +139,10 @@ func Connect(s Settings) (*Client, error) {
 	if s.QPS > 0 {
 		config.QPS = float32(s.QPS)
 	}
-	if c.http, err = rest.HTTPClientFor(config); err == nil {
-		if c.Dynamic, err = dynamic.NewForConfigAndClient(config, c.http); err == nil {
+	c.http, err = rest.HTTPClientFor(config)
+	if err == nil {
+		c.Dynamic, err = dynamic.NewForConfigAndClient(config, c.http)
+		if err == nil {
 			c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, c.http)
 		}
 	}

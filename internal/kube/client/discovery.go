@@ -40,7 +40,8 @@ func (a *API) Resource(kind schema.GroupVersionKind) (Resource, bool) {
 // a stale answer could change the verdict.
 func (c *Client) Discover() (*API, error) {
 	c.discover.Do(func() {
-		if c.api, c.apiErr = c.readAPI(); c.apiErr != nil {
+		c.api, c.apiErr = c.readAPI()
+		if c.apiErr != nil {
 			c.apiErr = Failure("discover the cluster's APIs", c.apiErr)
 		}
 	})

@@ -1,3 +1,8 @@
+// Package drift finds the fields of a release that were changed outside Helm,
+// and restores them. Only Result.Revert writes.
+//
+// It may import exit, helm, kube/client, kube/dryrun, kube/live,
+// kube/manifest, plan/diff, plan/notes, support and values.
 package drift
 
 import (
@@ -210,7 +215,8 @@ func (c *checker) describe(ctx context.Context, r *repair, fields map[string]any
 		change.Fields = append(change.Fields, field)
 	}
 	var err error
-	if change.Old, err = r.Object.WithData(seen); err == nil {
+	change.Old, err = r.Object.WithData(seen)
+	if err == nil {
 		change.New, err = r.Object.WithData(fields)
 	}
 	return change, err

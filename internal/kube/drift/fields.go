@@ -124,7 +124,8 @@ func (w *walk) list(at place, want, have []any) {
 	keys, merged := listKeys(at.owners)
 	if !merged {
 		// The list is one value, so an extra item changes it: a rule added to a Role.
-		if at = at.asUnit(want); len(want) != len(have) {
+		at = at.asUnit(want)
+		if len(want) != len(have) {
 			w.differs(at, want, have)
 			return
 		}

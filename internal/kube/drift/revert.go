@@ -130,7 +130,8 @@ func (r *repair) handBackToHelm(ctx context.Context, current *unstructured.Unstr
 		}
 		_, conflict := r.Client.Patch(ctx, current.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: manager})
 		if apierrors.IsConflict(conflict) {
-			if current, err = r.Client.Get(ctx, current.GetName(), metav1.GetOptions{}); err != nil {
+			current, err = r.Client.Get(ctx, current.GetName(), metav1.GetOptions{})
+			if err != nil {
 				return err
 			}
 		}

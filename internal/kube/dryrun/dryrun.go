@@ -1,3 +1,8 @@
+// Package dryrun asks the API server what it would make of an upgrade, for
+// validation and the three-way preview. Every request is a dry run.
+//
+// It may import helm, kube/client, kube/live, kube/manifest, plan/diff,
+// plan/notes and support.
 package dryrun
 
 import (
@@ -114,7 +119,8 @@ func (u *Upgrade) definitions(objects []*manifest.Object, previous map[*manifest
 	changed := slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool {
 		return !o.IsCRD() || previous[o] != nil && previous[o].Text == o.Text
 	})
-	if d.templated, err = manifest.DefinedKinds(changed); err == nil {
+	d.templated, err = manifest.DefinedKinds(changed)
+	if err == nil {
 		d.first, err = manifest.DefinedKinds(u.Installed)
 	}
 	return d, err

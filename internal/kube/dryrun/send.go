@@ -75,7 +75,8 @@ func clientPatch(t *live.Target, previous *manifest.Object, wanted *unstructured
 	before := wanted.Object
 	if previous != nil {
 		var err error
-		if before, err = previous.Data(); err != nil {
+		before, err = previous.Data()
+		if err != nil {
 			return "", nil, err
 		}
 	}

@@ -23,7 +23,8 @@ func (u *Upgrade) ThreeWay(ctx context.Context, pairs []diff.Change, options dif
 	var merged, adopted []diff.Change
 	for _, pair := range pairs {
 		if p, ok := predictions[pair.New]; ok {
-			if pair, err = p.replace(pair, options); err != nil {
+			pair, err = p.replace(pair, options)
+			if err != nil {
 				return nil, nil, err
 			}
 			if p.Live != nil && u.TakeOwnership && live.ReleaseOf(p.Live) != u.Release {

@@ -1,5 +1,7 @@
-// Package live compares manifests with the objects in a cluster: validation,
-// the three-way preview, drift and its revert. Only Drift.Revert writes.
+// Package live reads the objects of a manifest from the cluster, and says who
+// owns their fields.
+//
+// It may import exit, helm, kube/client, kube/manifest, support and values.
 package live
 
 import (

@@ -26,7 +26,8 @@ func OwnersOf(object *unstructured.Unstructured) []Owner {
 		entry, _ := entry.(map[string]any)
 		o := Owner{Manager: tree.Text(entry["manager"]), Subresource: tree.Text(entry["subresource"])}
 		o.Time, _ = time.Parse(time.RFC3339, tree.Text(entry["time"]))
-		if o.Fields, _ = entry["fieldsV1"].(map[string]any); len(o.Fields) > 0 {
+		o.Fields, _ = entry["fieldsV1"].(map[string]any)
+		if len(o.Fields) > 0 {
 			owners = append(owners, o)
 		}
 	}

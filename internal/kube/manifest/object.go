@@ -1,6 +1,8 @@
 // Package manifest turns manifest text into objects with identities. It
 // replaces helm-diff's parser, which exits after logging a bad document, and
 // loses duplicates, kinds that end in "List" and unusually separated documents.
+//
+// It may import exit, support and values.
 package manifest
 
 import (

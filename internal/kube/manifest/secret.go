@@ -24,7 +24,8 @@ func Payload(secret map[string]any) (payload map[string]string, invalid []string
 	}
 	stringData, _ := secret["stringData"].(map[string]any)
 	for key, value := range stringData {
-		if payload[key] = ""; value != nil {
+		payload[key] = ""
+		if value != nil {
 			payload[key] = fmt.Sprint(value)
 		}
 	}

@@ -1,7 +1,7 @@
 // Package probe renders a snapshot with stand-ins in place of its secrets.
 // What those renders share cannot have come from a secret.
 //
-// It may import plan, report, kube/manifest, helm/render, values and support.
+// It may import helm, kube, plan, report, support and values.
 package probe
 
 import (

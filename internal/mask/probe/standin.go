@@ -135,7 +135,8 @@ func newStandIns(p strategy, values map[string]any, secrets map[string]string, p
 	indexes, ordinals := make(map[string]int, len(paths)), map[string]int{}
 	leaves := keypath.Leaves(values)
 	for index, path := range paths {
-		if indexes[path] = index; p.omit(secrets[path]) {
+		indexes[path] = index
+		if p.omit(secrets[path]) {
 			s.Omitted = append(s.Omitted, path)
 		}
 		if _, isString := leaves[path].(string); !isString {

@@ -1,5 +1,7 @@
 // Package diff decides what changed, on the real objects and before any
 // masking. Lines are compared by the helm-diff library.
+//
+// It may import exit, kube and values.
 package diff
 
 import (
@@ -110,7 +112,8 @@ func PairByTemplate(old, new []*manifest.Object) []Change {
 		for _, o := range slices.SortedStableFunc(slices.Values(side), byID) {
 			// A post-renderer may have dropped the "# Source:" comments.
 			source := cmp.Or(o.Source, o.Kind)
-			if counts[source]++; counts[source] > 1 {
+			counts[source]++
+			if counts[source] > 1 {
 				labels[o] = source + " " + strconv.Itoa(counts[source])
 			} else {
 				labels[o] = source
@@ -178,7 +181,8 @@ func (o Options) examine(c Change) (Change, bool, error) {
 	}
 	for _, side := range []**manifest.Object{&c.Old, &c.New} {
 		if o.Normalise && *side != nil {
-			if *side, err = (*side).As(manifest.Normalised); err != nil {
+			*side, err = (*side).As(manifest.Normalised)
+			if err != nil {
 				return c, false, err
 			}
 		}

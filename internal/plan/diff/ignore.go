@@ -102,7 +102,8 @@ func (rules Rules) strip(c Change) (Change, error) {
 	for i, side := range sides {
 		if removed && *side != nil {
 			var err error
-			if *side, err = (*side).WithData(stripped[i]); err != nil {
+			*side, err = (*side).WithData(stripped[i])
+			if err != nil {
 				return c, err
 			}
 		}

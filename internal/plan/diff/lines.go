@@ -118,7 +118,8 @@ func uniqueAnchors(a, b []string) []anchor {
 			continue
 		}
 		length := sort.Search(len(ends), func(k int) bool { return candidates[ends[k]].b > s.at })
-		if before = append(before, -1); length > 0 {
+		before = append(before, -1)
+		if length > 0 {
 			before[len(candidates)] = ends[length-1]
 		}
 		if length == len(ends) {

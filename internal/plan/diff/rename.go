@@ -68,7 +68,8 @@ func closest(removed Change, lines []int, candidates []candidate, options Option
 		}
 		old, new := options.Split(removed.Old.Text), options.Split(candidates[b.index].change.New.Text)
 		common := len(old) + len(new) - len(Lines(old, new))
-		if b.fraction = changedFraction(len(old), len(new), common); beats(b) {
+		b.fraction = changedFraction(len(old), len(new), common)
+		if beats(b) {
 			best = b
 		}
 	}

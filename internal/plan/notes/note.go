@@ -1,6 +1,8 @@
 // Package notes finds what a reviewer should know beyond the diff itself.
 // Its findings refer to objects instead of naming them, since a name may have
 // to be masked.
+//
+// It may import kube and plan/diff.
 package notes
 
 import "helm-secrets-diff/internal/kube/manifest"

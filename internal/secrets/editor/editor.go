@@ -1,5 +1,7 @@
 // Package editor runs an editor on a decrypted file. Its temporary file is the
 // one place where this program writes plaintext that it was not asked for.
+//
+// It may import exit, secrets and support.
 package editor
 
 import (
@@ -58,7 +60,8 @@ func (s *Session) Run(ctx context.Context) error {
 		return exit.Internal.Errorf("cannot make a temporary directory: %w", err).Try("point TMPDIR at a writable directory")
 	}
 	draft := filepath.Join(directory, filepath.Base(s.Path))
-	if err = os.WriteFile(draft, s.plain.Text, 0o600); err == nil {
+	err = os.WriteFile(draft, s.plain.Text, 0o600)
+	if err == nil {
 		err = s.editUntilSaved(editor, draft)
 	}
 	if edited, readErr := userfile.Read(draft); err != nil && readErr == nil && !bytes.Equal(edited, s.plain.Text) {

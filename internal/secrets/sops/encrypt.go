@@ -138,7 +138,8 @@ func (s *sealer) Seal(content []byte) ([]byte, error) {
 	f := s.file
 	settings := config.NewStoresConfig()
 	if path, err := configPath(f.name); err == nil {
-		if settings, err = config.LoadStoresConfig(path); err != nil {
+		settings, err = config.LoadStoresConfig(path)
+		if err != nil {
 			return nil, exit.Values.Errorf("%s: %w", path, err)
 		}
 	}

@@ -2,7 +2,7 @@
 // encrypts in memory. It is the only importer of sops, whose errors quote
 // plaintext and digests of it; none of them leaves this package.
 //
-// It may import secrets, values/keypath, values/tree, exit and support.
+// It may import exit, secrets, support and values.
 package sops
 
 import (

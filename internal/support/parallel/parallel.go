@@ -1,3 +1,6 @@
+// Package parallel runs work in goroutines whose panics become errors.
+//
+// It may import exit.
 package parallel
 
 import (
@@ -58,7 +61,8 @@ func Map[In, Out any](items []In, limit int, work func(In) (Out, error)) ([]Out,
 				if i >= len(items) {
 					return
 				}
-				if run(i); errs[i] != nil {
+				run(i)
+				if errs[i] != nil {
 					failed.Store(true)
 				}
 			}

@@ -1,3 +1,7 @@
+// Package safeyaml parses YAML within limits, and describes what is wrong with
+// it without quoting it.
+//
+// It may import nothing of ours.
 package safeyaml
 
 import (
@@ -41,7 +45,8 @@ func Documents(data []byte) ([]*yaml.Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		if total += weight; total > maxExpansion {
+		total += weight
+		if total > maxExpansion {
 			return nil, errExpansion
 		}
 		documents = append(documents, document)
@@ -76,7 +81,8 @@ func weigh(node *yaml.Node, depth int, anchors map[*yaml.Node]int) (int, error) 
 		if err != nil {
 			return 0, err
 		}
-		if total += weight; total > maxExpansion {
+		total += weight
+		if total > maxExpansion {
 			return 0, errExpansion
 		}
 	}

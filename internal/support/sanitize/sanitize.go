@@ -1,3 +1,6 @@
+// Package sanitize makes outside text harmless to print.
+//
+// It may import nothing of ours.
 package sanitize
 
 import (

@@ -1,4 +1,7 @@
-// Package userfile reads within a size limit and writes atomically.
+// Package userfile reads files as people save them, within a size limit, and
+// replaces them atomically.
+//
+// It may import nothing of ours.
 package userfile
 
 import (

@@ -1,3 +1,7 @@
+// Package keypath names the leaves of Helm's values maps by path, in the syntax
+// of --set: db.users[0].password.
+//
+// It may import nothing of ours.
 package keypath
 
 import (

@@ -1,6 +1,8 @@
 // Package load turns a -f or --set-file argument into plaintext. The diff,
 // the wrapper and the getter all read through it, so that the values that are
 // compared are the values that get deployed.
+//
+// It may import exit, secrets and support.
 package load
 
 import (
@@ -87,7 +89,8 @@ func (r *Reader) Read(ctx context.Context, argument string, use Use) (*File, err
 		return nil, exit.Values.Errorf("cannot read %s: %w", file.Name, err).Try("check the path, which is relative to the working directory, or the URL")
 	}
 	file.Data = raw
-	if file.Sealed, err = r.Backend.Recognise(file.Name, raw); err != nil {
+	file.Sealed, err = r.Backend.Recognise(file.Name, raw)
+	if err != nil {
 		return nil, err
 	}
 	if file.Sealed != nil {
@@ -175,7 +178,8 @@ func (r *Reader) decrypt(ctx context.Context, ref reference, file *File, use Use
 	if err != nil {
 		return err
 	}
-	if file.Plain, err = file.Sealed.Open(ctx, key); err != nil {
+	file.Plain, err = file.Sealed.Open(ctx, key)
+	if err != nil {
 		return err
 	}
 	file.Data = file.Plain.Text

@@ -83,7 +83,8 @@ func (r *Reader) parse(argument string) (reference, error) {
 		return ref, exit.Values.Errorf("secrets+literal:// needs the vals backend, which is not supported").Try(backendHint)
 	case "secrets+age-import", "secrets+age-import-kubernetes", "secrets+gpg-import", "secrets+gpg-import-kubernetes":
 		var found bool
-		if ref.key, ref.location, found = strings.Cut(ref.location, "?"); !found || ref.key == "" {
+		ref.key, ref.location, found = strings.Cut(ref.location, "?")
+		if !found || ref.key == "" {
 			return ref, exit.Usage.Errorf("%s:// needs a key and a file", ref.scheme).Try("write %s://KEY?FILE", ref.scheme)
 		}
 	default:

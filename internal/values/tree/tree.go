@@ -1,5 +1,6 @@
-// Package tree walks Helm's values maps and names their leaves by path, in
-// the syntax of --set: db.users[0].password.
+// Package tree copies, merges and measures Helm's values maps.
+//
+// It may import nothing of ours.
 package tree
 
 import "strconv"

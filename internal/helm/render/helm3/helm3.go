@@ -1,4 +1,6 @@
 // Package helm3 is the engine on Helm 3's SDK.
+//
+// It may import helm/charts, helm/releases, helm/render and values.
 package helm3
 
 import (

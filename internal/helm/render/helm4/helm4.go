@@ -1,4 +1,6 @@
 // Package helm4 is the engine on Helm 4's SDK.
+//
+// It may import helm/charts, helm/releases, helm/render and values.
 package helm4
 
 import (

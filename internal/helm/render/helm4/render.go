@@ -73,7 +73,8 @@ func upgrade(config *action.Configuration, c *chart.Chart, request render.Reques
 	}
 	if request.Reuse.Reuse {
 		var err error
-		if previous.Chart, err = fromStored(request.Previous.Chart); err != nil {
+		previous.Chart, err = fromStored(request.Previous.Chart)
+		if err != nil {
 			return nil, err
 		}
 	}
