@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"go/build"
+	"go/parser"
+	"go/token"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -124,25 +128,52 @@ func TestVersionsAgree(t *testing.T) {
 	}
 }
 
-// A package may import only those below it in the architecture page's table.
+// A package may import only those below it in the architecture page's table,
+// and only those that its own comment allows.
 func TestImportsMatchTheArchitecture(t *testing.T) {
-	imported := regexp.MustCompile(`"helm-secrets-diff/internal/([\w/]+)"`)
-	page := read(t, "docs/architecture.md")
 	order := map[string]int{}
-	for i, row := range regexp.MustCompile("(?m)^\\|`([\\w/]+)`\\|").FindAllStringSubmatch(page, -1) {
+	for i, row := range regexp.MustCompile("(?m)^\\|`([\\w/]+)`\\|").FindAllStringSubmatch(read(t, "docs/architecture.md"), -1) {
 		order[row[1]] = i + 1
 	}
-	sources, _ := filepath.Glob("../*/*.go")
-	nested, _ := filepath.Glob("../*/*/*.go")
-	for _, path := range slices.Concat(sources, nested) {
-		name := filepath.ToSlash(filepath.Dir(path))[len("../"):]
-		if order[name] == 0 {
-			t.Fatalf("package %s is not on the architecture page", name)
+	mayImport := regexp.MustCompile(`It may import ([^.]*)\.`)
+	packages := 0
+	err := fs.WalkDir(os.DirFS(".."), ".", func(name string, entry fs.DirEntry, err error) error {
+		if sources, _ := filepath.Glob(filepath.Join("..", name, "*.go")); err != nil || !entry.IsDir() || len(sources) == 0 {
+			return err
 		}
-		for _, match := range imported.FindAllStringSubmatch(read(t, filepath.Join("internal", "cli", path)), -1) {
-			if !strings.HasSuffix(path, "_test.go") && order[match[1]] <= order[name] {
-				t.Errorf("%s imports %s, which is listed above it", path, match[1])
+		packages++
+		found, err := build.ImportDir(filepath.Join("..", name), 0)
+		if err != nil || order[name] == 0 {
+			return errors.Join(err, fmt.Errorf("package %s must be on the architecture page", name))
+		}
+		allowed := mayImport.FindStringSubmatch(packageComment(t, found))
+		if allowed == nil {
+			return fmt.Errorf("the comment of package %s does not say what it may import", name)
+		}
+		folders := strings.Fields(strings.ReplaceAll(allowed[1], ",", " "))
+		for _, path := range found.Imports {
+			imported, ours := strings.CutPrefix(path, "helm-secrets-diff/internal/")
+			if ours && order[imported] <= order[name] {
+				t.Errorf("%s imports %s, which is listed above it", name, imported)
+			}
+			if ours && !slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(imported+"/", folder+"/") }) {
+				t.Errorf("%s imports %s, which its comment does not allow", name, imported)
 			}
 		}
+		return nil
+	})
+	if err != nil || packages != len(order) {
+		t.Errorf("%d packages, and %d on the page: %v", packages, len(order), err)
 	}
+}
+
+func packageComment(t *testing.T, found *build.Package) (comment string) {
+	for _, name := range slices.Concat(found.GoFiles, found.TestGoFiles) {
+		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(found.Dir, name), nil, parser.PackageClauseOnly|parser.ParseComments)
+		if err != nil {
+			t.Fatal(err)
+		}
+		comment += file.Doc.Text()
+	}
+	return comment
 }
