@@ -1,0 +1,3 @@
+name: diff
+version: 3.9.0
+platformCommand: [{command: echo their diff}]

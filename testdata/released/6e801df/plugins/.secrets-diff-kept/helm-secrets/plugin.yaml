@@ -1,0 +1,3 @@
+name: secrets
+version: 4.6.0
+platformCommand: [{command: echo their secrets}]
