@@ -1,0 +1,52 @@
+package keypath
+
+import (
+	"fmt"
+	"reflect"
+	"testing"
+
+	"helm.sh/helm/v4/pkg/strvals"
+)
+
+func TestLeavesAreNamedAsSetNamesThem(t *testing.T) {
+	for want, values := range map[string]map[string]any{
+		"db.password":      {"db": map[string]any{"password": "x"}},
+		"users[0].name":    {"users": []any{map[string]any{"name": "x"}}},
+		"matrix[0][0]":     {"matrix": []any{[]any{"x"}}},
+		`labels.a\.b/c`:    {"labels": map[string]any{"a.b/c": "x"}},
+		`odd\[0].back\\up`: {"odd[0]": map[string]any{`back\up`: "x"}},
+	} {
+		if got := Leaves(values); len(got) != 1 || got[want] != "x" {
+			t.Errorf("got %v, want %s", got, want)
+		}
+		parsed, err := strvals.Parse(want + "=x")
+		if err != nil || !reflect.DeepEqual(parsed, values) {
+			t.Errorf("Helm reads %s as %v, %v", want, parsed, err)
+		}
+	}
+}
+
+func TestShapeAndLastKey(t *testing.T) {
+	for _, c := range []struct{ path, shape, last string }{
+		{"token", "token", "token"},
+		{"db.users[12].password", "db.users[].password", "password"},
+		{"db.hosts[0][1]", "db.hosts[][]", "hosts"},
+	} {
+		if shape, last := Shape(c.path), LastKey(c.path); shape != c.shape || last != c.last {
+			t.Errorf("%s: got %s and %s", c.path, shape, last)
+		}
+	}
+}
+
+func TestReplaceCopies(t *testing.T) {
+	original := map[string]any{"kept": 1, "list": []any{"dropped", "changed"}}
+	got := Replace(original, func(path string, leaf any) (any, bool) {
+		if path == "list[1]" {
+			leaf = "new"
+		}
+		return leaf, path != "list[0]"
+	})
+	if fmt.Sprint(got, original) != "map[kept:1 list:[new]] map[kept:1 list:[dropped changed]]" {
+		t.Errorf("got %v from %v", got, original)
+	}
+}
