@@ -112,7 +112,7 @@ func TestCommandIsFoundPastFlags(t *testing.T) {
 		"--color never version":          "version: --color=never",
 		"--color upgrade a b":            "upgrade: --color a b",
 		"--version":                      "version: ",
-		"upgarde a b":                    "unknown command \"upgarde\"",
+		"upgrad a b":                     "unknown command \"upgrad\"",
 		"--unheard-of upgrade app chart": "unknown flag --unheard-of",
 		"-- upgrade":                     "no command given",
 	} {
