@@ -19,14 +19,14 @@ import (
 
 // comparisonOptions are shared by the commands that print a comparison.
 type comparisonOptions struct {
-	scope              plan.Scope
-	ignore             []string
-	maskFrom, maskKeys []string
-	showSecrets        bool
-	showDecoded        bool
-	output             report.Options
-	suppressSecrets    bool
-	detailed           bool
+	scope                        plan.Scope
+	ignore                       []string
+	maskFrom, maskKeys, showKeys []string
+	showSecrets                  bool
+	showDecoded                  bool
+	output                       report.Options
+	suppressSecrets              bool
+	detailed                     bool
 	// reportFile only receives the flag: startReport reads it before parsing can fail.
 	reportFile string
 }
@@ -46,6 +46,7 @@ func (o *comparisonOptions) outputFlags() group {
 		list("ignore", "KIND[/NAME]:POINTER", &o.ignore, "leave a field out of the output and the exit code; * is a wildcard").ours(),
 		list("mask-from", "GLOB", &o.maskFrom, "mask what these SOPS files hold, without merging them").ours(),
 		list("mask-key", "PATH", &o.maskKeys, "mask the values at or below this values path; * is a wildcard").ours(),
+		list("show-key", "PATH", &o.showKeys, "show the values at or below this path, if they are only presumed secret").ours(),
 		toggle("show-secrets", &o.showSecrets, "turn masking off"),
 		toggle("show-secrets-decoded", &o.showDecoded, "turn masking off, and decode the payloads of Secrets"),
 		list("suppress", "KIND", &o.output.SuppressKinds, "list objects of this kind without their lines"),
@@ -88,7 +89,7 @@ func (o *comparisonOptions) prepare(ctx context.Context, a *app) (c comparison, 
 		return c, err
 	}
 	maskFrom, err := values.Glob(o.maskFrom, c.planner.Reader.Backend)
-	c.policy = mask.Policy{Keys: o.maskKeys, Files: secretFiles(ctx, c.planner, maskFrom)}
+	c.policy = mask.Policy{MaskKeys: o.maskKeys, ShowKeys: o.showKeys, Files: secretFiles(ctx, c.planner, maskFrom)}
 	if o.showDecoded {
 		c.policy.Mode = mask.Decoded
 	} else if o.showSecrets {

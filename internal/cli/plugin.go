@@ -39,12 +39,16 @@ func runVersion(_ context.Context, a *app, _ []string) error {
 
 func pluginDirectory(binary string) string { return filepath.Dir(filepath.Dir(binary)) }
 
+func pluginDirectories() []string {
+	return filepath.SplitList(cmp.Or(os.Getenv("HELM_PLUGINS"), helmpath.DataPath("plugins")))
+}
+
 func (a *app) plugins() (plugins.Plugins, error) {
 	binary, err := os.Executable()
 	if err != nil {
 		return plugins.Plugins{}, err
 	}
-	directories := filepath.SplitList(cmp.Or(os.Getenv("HELM_PLUGINS"), helmpath.DataPath("plugins")))
+	directories := pluginDirectories()
 	installed := plugins.Plugins{Home: directories[0], Others: directories, Binary: binary, Log: a.stderr}
 	if own := os.Getenv("HELM_PLUGIN_DIR"); own != "" {
 		own, err = filepath.Abs(own)

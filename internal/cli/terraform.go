@@ -57,7 +57,7 @@ func runTerraform(ctx context.Context, a *app, _ []string) error {
 	}
 	answer, err := json.Marshal(map[string]string{
 		"drifted": strconv.FormatBool(result.Changed),
-		"token":   plans[0].Token(),
+		"token":   plans[0].Token(func(text string) bool { return mask.IsPrintable(plans[0].Plan, c.policy, text) }),
 		"summary": report.DriftSummary(result),
 	})
 	if err != nil {

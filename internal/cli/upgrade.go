@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"helm-secrets-diff/internal/compat/helmfile"
 	"helm-secrets-diff/internal/compat/helmwrapper"
+	"helm-secrets-diff/internal/compat/plugins"
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/plan"
 )
@@ -69,7 +72,21 @@ func (o *upgradeOptions) run(ctx context.Context, a *app, args []string) error {
 	if err != nil {
 		return err
 	}
+	c.policy.Untraced = func() string { return a.whyUntraced(request) }
 	return c.show(c.planner.Upgrade(ctx, request))
+}
+
+// whyUntraced says why helmfile may have decrypted values without our knowing which.
+func (a *app) whyUntraced(request plan.Upgrade) string {
+	isTemporary := func(path string) bool { return helmfile.IsTemporaryValues(path, request.Release.Name) }
+	switch {
+	case !helmfile.IsCaller() && slices.ContainsFunc(request.Values.Files, isTemporary):
+		return "they come from helmfile, whose process cannot be seen from here"
+	// The wrapper decrypts by itself, whichever plugin is installed.
+	case helmfile.IsCaller() && !a.wrapped && plugins.HasOtherSecrets(pluginDirectories()):
+		return "helmfile decrypts through another 'secrets' plugin, which 'helm secrets-diff link --replace' would replace"
+	}
+	return ""
 }
 
 type localOptions struct {

@@ -7,6 +7,7 @@ package exit
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 )
 
 // Class says which step failed.
@@ -63,11 +64,18 @@ func (e *Error) Try(format string, args ...any) *Error {
 func (e *Error) Error() string { return e.err.Error() }
 func (e *Error) Unwrap() error { return e.err }
 
-// Describe returns err's whole message with the class and hint of the
-// outermost Error in its chain.
+// Describe returns err's whole message with the class and hint of the outermost
+// Error in its chain. Any other error may quote its input, so only its type is
+// given, unless that type is known to hold nothing but a path or a signal.
 func Describe(err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return &Error{Class: known.Class, Hint: known.Hint, err: err}
 	}
-	return Internal.Errorf("%w", err)
+	if stop, ok := errors.AsType[Signalled](err); ok {
+		return Internal.Errorf("%w", stop)
+	}
+	if onFile, ok := errors.AsType[*fs.PathError](err); ok {
+		return Internal.Errorf("%w", onFile)
+	}
+	return Internal.Errorf("an unexpected error of type %T, whose message may quote a secret", err)
 }

@@ -1,9 +1,7 @@
 package mask
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -52,14 +50,6 @@ func (m *masker) changes(changes []diff.Change, found []notes.Note) []report.Cha
 	return masked
 }
 
-// sideOf returns the side whose values went into an object.
-func (m *masker) sideOf(object *manifest.Object) *side {
-	if m.new != nil && (m.old == nil || !m.old.own[object.Base]) {
-		return m.new
-	}
-	return m.old
-}
-
 func (m *masker) change(c diff.Change) report.Change {
 	object := c.Object()
 	id := m.identity(object)
@@ -76,12 +66,10 @@ func (m *masker) change(c diff.Change) report.Change {
 	case diff.Kept:
 	default:
 		old, new := m.body(c.Old), m.body(c.New)
-		isHidden := func(l line) bool { return !l.IsPublic() }
-		if !object.IsSecret() && m.blackout() == "" && !slices.ContainsFunc(old, isHidden) && !slices.ContainsFunc(new, isHidden) {
-			// No secret touches it, so it keeps its folded lines too.
-			old, new = m.verbatim(c.Old), m.verbatim(c.New)
+		if m.Mode == Masked && c.Type == diff.Modified && c.Label == "" && m.old != nil && m.new != nil {
+			m.noteEmptied(c.New, old, new)
 		}
-		out.Lines = m.diff(old, new, c.Old != nil && c.New != nil)
+		out.Lines = m.diff(c, old, new)
 	}
 	out.Old, out.New = document(out.Lines, diff.Add), document(out.Lines, diff.Remove)
 	out.Fields = m.fields(c.Fields, out)
@@ -90,27 +78,19 @@ func (m *masker) change(c diff.Change) report.Change {
 
 // word masks a short text that is never made from values in practice.
 func (m *masker) word(word string) string {
-	return sanitize.Inert(m.search.Scrub(report.Plain(word)).String())
+	return sanitize.Inert(m.known.Scrub(report.Plain(word)).String())
 }
 
 func (m *masker) identity(object *manifest.Object) manifest.ID {
 	id := manifest.ID{Namespace: object.Namespace, Name: object.Name, Kind: m.word(object.Kind), API: m.word(object.API)}
-	switch {
-	case m.Mode != Masked:
-	case m.blackout() != "":
-		id.Namespace, id.Name = m.outside(id.Namespace), m.outside(id.Name)
-	default:
-		lines := m.lines(m.sideOf(object), object.Base, nameView)
-		id.Namespace, id.Name = "<derived from secrets>", "<derived from secrets>"
-		for _, l := range lines {
-			if namespace, ok := strings.CutPrefix(l.String(), "namespace: "); ok {
-				id.Namespace = namespace
-			} else if name, ok := strings.CutPrefix(l.String(), "name: "); ok {
-				id.Name = name
-			}
-		}
+	value := func(see view) string {
+		_, text, _ := strings.Cut(m.lines(object.Base, see)[0].String(), ": ")
+		return text
 	}
-	id.Namespace, id.Name = sanitize.Inert(id.Namespace), sanitize.Inert(id.Name)
+	if m.Mode == Masked && !m.isUntouched(object.Base) {
+		id.Namespace, id.Name = value(namespaceView), value(nameView)
+	}
+	id.Namespace, id.Name = m.word(id.Namespace), m.word(id.Name)
 	return id
 }
 
@@ -131,129 +111,28 @@ func (m *masker) verbatim(object *manifest.Object) []line {
 	}
 	var lines []line
 	for _, text := range m.plan.Options.Split(body) {
-		lines = append(lines, publicLine(text))
+		lines = append(lines, line{Spans: report.Plain(text), real: text})
 	}
 	return lines
 }
 
 func (m *masker) body(object *manifest.Object) []line {
-	var lines []line
-	switch {
-	case object == nil, m.Mode != Masked:
+	if object == nil || m.Mode != Masked {
 		return m.verbatim(object)
-	case m.blackout() != "":
-		for _, l := range m.skeleton(object) {
-			lines = append(lines, m.scrub(l))
+	}
+	var lines []line
+	if m.isUntouched(object) {
+		lines = m.verbatim(object)
+		for i := range lines {
+			lines[i].Spans = m.known.Scrub(lines[i].Spans)
 		}
-	default:
-		lines = m.lines(m.sideOf(object), object, m.viewOf(object))
+	} else {
+		lines = m.lines(object, m.bodyView(object.Form))
 	}
 	var shown strings.Builder
 	for _, l := range lines {
 		shown.WriteString(l.String() + "\n")
-		m.touched[object.Base] = m.touched[object.Base] || !l.IsPublic()
 	}
 	m.shown[object.Base] += shown.String()
 	return lines
-}
-
-// diff compares what the lines stand for, and shows what they may show.
-func (m *masker) diff(old, new []line, bothExist bool) []report.Line {
-	keys := func(lines []line) []string {
-		out := make([]string, len(lines))
-		for i, l := range lines {
-			out[i] = l.String()
-			if !l.IsPublic() {
-				out[i] += "\x00" + strings.ReplaceAll(l.real, "\n", "\x00")
-			}
-		}
-		return out
-	}
-	ops := diff.Lines(keys(old), keys(new))
-	lines := make([]line, len(ops))
-	edited := map[diff.Op]map[string]bool{diff.Remove: {}, diff.Add: {}}
-	for i, op := range ops {
-		if op != diff.Add {
-			lines[i], old = old[0], old[1:]
-		}
-		if op != diff.Remove {
-			lines[i], new = new[0], new[1:]
-		}
-		if op != diff.Same && !lines[i].IsPublic() {
-			edited[op][lines[i].String()] = true
-		}
-	}
-	out := make([]report.Line, len(ops))
-	for i, op := range ops {
-		l := lines[i]
-		if op == diff.Same || l.IsPublic() {
-			out[i] = report.Line{Op: op, Spans: l.Spans}
-			continue
-		}
-		tag, opposite := "old", diff.Add
-		if op == diff.Add {
-			tag, opposite = "new", diff.Remove
-		}
-		isTagged := func(p report.Span) bool {
-			return p.Origin == report.Secret && m.changed(p.Text) || p.Origin > report.Secret && bothExist
-		}
-		// The sides must not read alike, even if no secret is known to differ.
-		force := edited[opposite][l.String()] && !slices.ContainsFunc(l.Spans, isTagged)
-		out[i] = report.Line{Op: op, Spans: slices.Clone(l.Spans)}
-		for j, span := range l.Spans {
-			if span.Origin != report.Public && (force || isTagged(span)) {
-				out[i].Spans[j].Side = tag
-			}
-		}
-	}
-	if !slices.ContainsFunc(ops, func(op diff.Op) bool { return op != diff.Same }) {
-		out = append(out, report.Line{Op: diff.Add, Spans: report.Plain("# <only the spelling or the comments changed>")})
-	}
-	return out
-}
-
-// fields reads each drifted field's values out of the masked objects.
-func (m *masker) fields(fields []diff.Field, c report.Change) []report.Field {
-	if len(fields) == 0 {
-		return nil
-	}
-	live, wanted := c.Old.Data(), c.New.Data()
-	out := make([]report.Field, len(fields))
-	for i, f := range fields {
-		out[i] = report.Field{Manager: sanitize.Inert(m.outside(f.Manager)), Time: f.Time, Upgrade: f.Upgrade}
-		if len(f.Path) == 0 {
-			continue
-		}
-		if m.Mode == Decoded && c.Kind == "Secret" && f.Path[0] == "data" {
-			f.Path = append(manifest.Pointer{"stringData"}, f.Path[1:]...)
-			if f.LivePath != nil {
-				f.LivePath = f.Path
-			}
-		}
-		// A key that is hidden in the text stays hidden here.
-		path := f.Path
-		for len(path) > 0 && path.Get(wanted) == nil {
-			path = path[:len(path)-1]
-		}
-		if len(path) < len(f.Path) {
-			path = path.Child("<hidden>")
-		}
-		out[i].Path, out[i].Wanted = sanitize.Inert(path.String()), valueAt(f.Path, wanted)
-		if f.LivePath != nil {
-			out[i].Live = valueAt(f.LivePath, live)
-		}
-	}
-	return out
-}
-
-func valueAt(path manifest.Pointer, document map[string]any) string {
-	value := path.Get(document)
-	if value == nil {
-		value = "<hidden>"
-	}
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It came from JSON.
-	return strings.TrimSpace(encoded.String())
 }

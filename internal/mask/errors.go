@@ -9,11 +9,9 @@ import (
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/helm/render"
-	"helm-secrets-diff/internal/kube/manifest"
-	"helm-secrets-diff/internal/mask/scan"
+	"helm-secrets-diff/internal/mask/outline"
 	"helm-secrets-diff/internal/plan/notes"
 	"helm-secrets-diff/internal/report"
-	"helm-secrets-diff/internal/support/sanitize"
 	"helm-secrets-diff/internal/values"
 )
 
@@ -27,36 +25,36 @@ func (m *masker) failure(err error) error {
 	}
 	lines := strings.Split(failure.Error(), "\n")
 	for i, message := range lines {
-		lines[i] = m.search.Scrub(report.Plain(message)).String()
+		lines[i] = m.known.Scrub(report.Plain(message)).String()
 	}
 	return failure.Class.Errorf("%s", strings.Join(lines, "\n")).Try("%s", failure.Hint)
 }
 
-// renderFailure shows those lines of the error that also occur without the
-// secrets. For the others it gives the place and the cause.
+// renderFailure shows an error as it occurs without the secrets. If it does
+// not, it gives the place and the cause.
 func (m *masker) renderFailure(cause error) *exit.Error {
-	message := cause.Error()
-	s := m.new
-	locked := slices.ContainsFunc(slices.Concat(m.Named, m.Decrypted), func(file values.Named) bool { return file.Locked })
-	if m.Mode != Masked || !locked && !s.needsProbe() {
-		return exit.Render.Errorf("%s", message)
+	message, s := strings.TrimRight(cause.Error(), "\n"), m.new
+	unknowable := m.hasSecretsAsText(s) || slices.ContainsFunc(m.files(), func(file values.Named) bool { return file.Locked })
+	if m.Mode != Masked || !unknowable && !m.needsProbe(s) {
+		return exit.Render.Errorf("%s", cause.Error())
 	}
-	var shared outline
-	if !locked {
-		shared = s.errorOutline()
+	var shared []outline.Pattern
+	if !unknowable {
+		if standIns, messages := s.subject().Errors(s.renderers()[0]); standIns != nil {
+			shared = outline.Rows(standIns, strings.Split(messages[0], "\n"), strings.Split(messages[1], "\n"))
+		}
 	}
+	real := strings.Split(message, "\n")
+	isSchema := strings.HasPrefix(message, "values don't meet")
 	var lines []string
-	for real := range strings.SplitSeq(strings.TrimRight(message, "\n"), "\n") {
-		at := slices.IndexFunc(shared, func(l line) bool {
-			return !l.Has(report.Derived) && (l.real == real || !l.IsPublic() && l.spells(real, s.ByPath) || l.Has(report.Secret) && len(l.prefix()) > scan.Shortest && l.fits(real))
-		})
-		path := schemaPath.FindString(real)
+	for _, run := range outline.Match(shared, real, s.ByPath) {
+		path := schemaPath.FindString(real[run.From])
 		switch {
-		case at >= 0:
-			lines = append(lines, shared[at].String())
-		case schemaHeading.MatchString(real) && strings.HasPrefix(message, "values don't meet"):
-			lines = append(lines, real)
-		case path != "" && strings.HasPrefix(message, "values don't meet"):
+		case run.Pattern != nil && !run.Pattern.Has(report.Derived) && (!isSchema || run.To == run.From+1):
+			lines = append(lines, run.Pattern.String())
+		case isSchema && schemaHeading.MatchString(real[run.From]):
+			lines = append(lines, real[run.From])
+		case isSchema && path != "":
 			lines = append(lines, path+" does not meet the schema")
 		default:
 			return exit.Render.Errorf("%s", m.placeAndCause(cause)).
@@ -64,15 +62,6 @@ func (m *masker) renderFailure(cause error) *exit.Error {
 		}
 	}
 	return exit.Render.Errorf("%s", strings.Join(lines, "\n"))
-}
-
-// errorOutline returns the error that the chart gives with stand-ins, if any.
-func (s *side) errorOutline() outline {
-	standIns, messages := s.subject().Errors(s.renderers()[0])
-	if standIns == nil {
-		return nil
-	}
-	return outliner{standIns}.outline(strings.Split(messages[0], "\n"), strings.Split(messages[1], "\n"))
 }
 
 var (
@@ -111,68 +100,4 @@ func yamlLine(message string) string {
 		return " at " + match[1]
 	}
 	return ""
-}
-
-var (
-	fieldStep = regexp.MustCompile(`[^.\[\]]+`)
-	// mentionedField finds the field in errors that have no separate causes.
-	mentionedField = regexp.MustCompile(`(?:Go struct field \w*\.?|unknown field \\?"|: \.)([\w.\[\]-]+)`)
-	deniedBy       = regexp.MustCompile(`(admission webhook "[\w.-]+"|ValidatingAdmissionPolicy '[\w.-]+')`)
-)
-
-// rejection quotes the server only about an object that no secret touches.
-func (m *masker) rejection(r *notes.Rejection) *exit.Error {
-	for _, s := range m.sides() {
-		s.want(r.Object)
-	}
-	if _, masked := m.shown[r.Object.Base]; !masked {
-		m.body(r.Object)
-	}
-	open := m.Mode != Masked || !m.touched[r.Object.Base] && !r.Object.IsSecret()
-	message := m.name(r.Object) + " " + r.Reason
-	var causes []string
-	for _, cause := range r.Causes {
-		// The error for a patch holds the whole live object.
-		if open && cause.Message != "" && (m.Mode != Masked || cause.Field != "patch" && len(cause.Message) < 500) {
-			causes = append(causes, strings.TrimPrefix(cause.Field+": "+m.outside(cause.Message), ": "))
-		} else {
-			causes = append(causes, m.cause(r, cause))
-		}
-	}
-	slices.Sort(causes)
-	for _, cause := range slices.Compact(causes) {
-		message += "\n  " + cause
-	}
-	failure := exit.Render.Errorf("%s", sanitize.Inert(message))
-	return failure.Try("%s", cmp.Or(r.Hint, "fix the chart or its values; --disable-validation skips this check"))
-}
-
-func (m *masker) cause(r *notes.Rejection, c notes.Cause) string {
-	problem := strings.ToLower(strings.TrimPrefix(c.Type, "FieldValue"))
-	if c.Field == "" || c.Field == "patch" {
-		c.Field, problem = "", "a field is unknown or has the wrong type"
-		if denier := deniedBy.FindString(c.Message); denier != "" {
-			return "denied by " + denier
-		}
-		if matches := mentionedField.FindAllStringSubmatch(c.Message, -1); matches != nil {
-			c.Field = matches[len(matches)-1][1]
-		}
-	}
-	return strings.Trim(m.fieldPath(c.Field, r.Object.Base)+": "+problem, ": ")
-}
-
-// fieldPath hides the steps of a path that masking has hidden in the objects:
-// an unquoted secret such as {x} becomes a key.
-func (m *masker) fieldPath(path string, objects ...*manifest.Object) string {
-	return fieldStep.ReplaceAllStringFunc(path, func(step string) string {
-		asKey := regexp.MustCompile(`(?m)(^|[\s{,"'.])` + regexp.QuoteMeta(step) + `["']?[:./]`)
-		shown := slices.ContainsFunc(objects, func(o *manifest.Object) bool { return asKey.MatchString(m.shown[o]) })
-		// A step that the objects lack, such as a required field, cannot have come from a secret.
-		absent := !m.search.Reveals(step) && !slices.ContainsFunc(objects, func(o *manifest.Object) bool { return strings.Contains(o.Text, step) })
-		isPosition := strings.Contains(path, "["+step+"]") && strings.Trim(step, "0123456789") == "" && len(step) < 3
-		if m.Mode != Masked || shown || absent || isPosition || step == "stringData" {
-			return step
-		}
-		return "<hidden>"
-	})
 }

@@ -2,8 +2,10 @@ package mask_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"filippo.io/age"
 
@@ -29,23 +32,25 @@ import (
 // release. It is for tests that need thousands of them; package e2e has the
 // real cluster.
 type fixture struct {
-	t      *testing.T
+	t      testing.TB
 	dir    string
 	helm   render.Engine
 	client *client.Client
 	record []byte
+	// lookedUp is the value of the Secret "db". The Secret is missing if it is empty.
+	lookedUp string
 }
 
 var name = releases.Name{Namespace: "default", Name: "app"}
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func newFixture(t *testing.T) *fixture {
+func newFixture(t testing.TB) *fixture {
 	f := &fixture{t: t, dir: t.TempDir()}
 	identity, err := age.GenerateX25519Identity()
 	check(t, err)
@@ -55,11 +60,16 @@ func newFixture(t *testing.T) *fixture {
 	t.Setenv("SOPS_AGE_RECIPIENTS", identity.Recipient().String())
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
+		if strings.HasSuffix(r.URL.Path, "/db") && f.lookedUp == "" {
+			http.NotFound(w, r)
+			return
+		}
 		fmt.Fprint(w, map[string]string{
-			"/version": `{"gitVersion": "v1.34.0"}`,
-			"/api":     `{"versions": ["v1"]}`,
-			"/apis":    `{}`,
-			"/api/v1":  `{"groupVersion": "v1", "resources": [{"name": "secrets", "kind": "Secret"}]}`,
+			"/version":                              `{"gitVersion": "v1.34.0"}`,
+			"/api":                                  `{"versions": ["v1"]}`,
+			"/apis":                                 `{}`,
+			"/api/v1":                               `{"groupVersion": "v1", "resources": [{"name": "secrets", "kind": "Secret", "namespaced": true}]}`,
+			"/api/v1/namespaces/default/secrets/db": `{"apiVersion": "v1", "kind": "Secret", "data": {"k": "` + base64.StdEncoding.EncodeToString([]byte(f.lookedUp)) + `"}}`,
 			"/api/v1/namespaces/default/secrets": `{"kind": "SecretList", "items": [{"metadata":
 				{"name": "stored", "namespace": "default", "labels": {"name": "app", "version": "1", "status": "deployed"}}}]}`,
 			"/api/v1/namespaces/default/secrets/stored": `{"data": {"release": "` + string(f.record) + `"}}`,
@@ -71,36 +81,61 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-// chart writes a chart with one template, and returns its path.
-func (f *fixture) chart(template string) string {
+// chart has one template and, unless sub is empty, a subchart with another.
+type chart struct {
+	template, sub string
+	postRendered  bool
+}
+
+// write returns the chart's path.
+func (f *fixture) write(c chart) string {
 	dir := filepath.Join(f.dir, "chart")
-	check(f.t, os.MkdirAll(filepath.Join(dir, "templates"), 0o755))
-	check(f.t, os.WriteFile(filepath.Join(dir, "Chart.yaml"), []byte("{apiVersion: v2, name: app, version: 1.0.0}"), 0o644))
-	check(f.t, os.WriteFile(filepath.Join(dir, "templates", "all.yaml"), []byte(template), 0o644))
+	files := fstest.MapFS{"Chart.yaml": {Data: []byte("{apiVersion: v2, name: app, version: 1.0.0}")}, "templates/all.yaml": {Data: []byte(c.template)}}
+	if c.sub != "" {
+		files["charts/sub/Chart.yaml"] = &fstest.MapFile{Data: []byte("{apiVersion: v2, name: sub, version: 1.0.0}")}
+		files["charts/sub/templates/all.yaml"] = &fstest.MapFile{Data: []byte(c.sub)}
+	}
+	check(f.t, errors.Join(os.RemoveAll(dir), os.CopyFS(dir, files)))
 	return dir
 }
 
+// digester is a post-renderer that adds the digest of all that it is given.
+type digester struct{ render.Engine }
+
+func (d digester) PostRenderer(string, []string) (render.PostRenderer, error) { return d, nil }
+
+func (digester) Run(in *bytes.Buffer) (*bytes.Buffer, error) {
+	fmt.Fprintf(in, "\n---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: post-rendered\ndata:\n  checksum: x%x\n", sha256.Sum256(in.Bytes()))
+	return in, nil
+}
+
 // deploy stores what Helm would store for an install.
-func (f *fixture) deploy(template string, values map[string]any) {
-	chart, err := f.helm.Load(charts.Location{Path: f.chart(template)})
+func (f *fixture) deploy(c chart, values map[string]any) {
+	loaded, err := f.helm.Load(charts.Location{Path: f.write(c)})
 	check(f.t, err)
-	rendered, err := chart.Render(render.Request{Release: name, Values: values, Cluster: render.Capabilities{KubeVersion: "v1.34.0"}})
+	request := render.Request{Release: name, Values: values, Cluster: render.Capabilities{KubeVersion: "v1.34.0"}, Lookup: f.client.Lookups().Config(nil)}
+	if c.postRendered {
+		request.PostRenderer = digester{}
+	}
+	rendered, err := loaded.Render(request)
 	if err != nil {
-		f.t.Fatalf("%v\n%q\n%s", err, values, template)
+		f.t.Fatalf("%v\n%q\n%s", err, values, c.template)
 	}
 	record := releases.Record{Name: name.Name, Namespace: name.Namespace, Revision: 1, Values: values, Content: rendered.Content}
 	record.Info.Status = releases.Deployed
 	record.EncodedChart = fmt.Appendf(nil, `{"metadata": {"apiVersion": "v2", "name": "app", "version": "1.0.0"},
-		"templates": [{"name": "templates/all.yaml", "data": %q}]}`, base64.StdEncoding.EncodeToString([]byte(template)))
+		"templates": [{"name": "templates/all.yaml", "data": %q}]}`, base64.StdEncoding.EncodeToString([]byte(c.template)))
 	encoded, err := json.Marshal(record)
 	check(f.t, err)
 	f.record = base64.StdEncoding.AppendEncode(nil, base64.StdEncoding.AppendEncode(nil, encoded))
 }
 
 // diff returns both streams of an upgrade with encrypted and plain values, in each format.
-func (f *fixture) diff(template string, secrets map[string]any, set []string, formats ...string) string {
-	request := plan.Upgrade{Release: name, Chart: f.chart(template), SkipValidation: true}
-	request.Values.Set = set
+func (f *fixture) diff(c chart, secrets map[string]any, request plan.Upgrade, formats ...string) string {
+	request.Release, request.Chart, request.SkipValidation = name, f.write(c), true
+	if c.postRendered {
+		request.PostRenderer = "digester"
+	}
 	if len(secrets) > 0 {
 		path := filepath.Join(f.dir, "secrets.json")
 		plain, err := json.Marshal(secrets)
@@ -114,7 +149,7 @@ func (f *fixture) diff(template string, secrets map[string]any, set []string, fo
 	}
 	planner := &plan.Planner{
 		Connect: func() (*client.Client, error) { return f.client, nil },
-		Engine:  func() (render.Engine, error) { return f.helm, nil },
+		Engine:  func() (render.Engine, error) { return digester{f.helm}, nil },
 		Reader:  &load.Reader{Backend: sops.New(0)},
 		Trace:   func(string) {},
 	}

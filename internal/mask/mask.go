@@ -1,12 +1,10 @@
-// Package mask turns objects and errors into text that is fit to print.
+// Package mask turns a plan into what may be printed of it.
 //
-// Searching for secrets would miss hashes and other transforms, so it finds
-// what depends on a secret by rendering without it, twice. Text that both
-// renders share is public, and what is shown for the rest is made from those
-// renders, never from the real one. A search is only the backstop. Where the
-// origin of text cannot be found out, less is shown, never more.
-//
-// It may import exit, helm, kube, mask, plan, report, support and values.
+// Searching for secrets would miss hashes and other transforms, so once a
+// release has a secret, text is printed only if it is proven public. Mostly that
+// is done by rendering without the secrets, twice: what both renders share is
+// public, and the rest is shown as they have it, never as the real one does.
+// Start reading at prove.go.
 package mask
 
 import (
@@ -34,15 +32,17 @@ const (
 // Policy is what the user, and helmfile, say about masking.
 type Policy struct {
 	Mode Mode
-	// Keys are the patterns of --mask-key.
-	Keys []string
+	// MaskKeys are the patterns of --mask-key, and ShowKeys those of --show-key.
+	MaskKeys, ShowKeys []string
+	// Untraced, if set, returns why any value may have been decrypted out of our sight, or nothing.
+	Untraced func() string
 	// Files, if set, reads the files of --mask-from, and those that helmfile
 	// decrypted. It is called only when there is something to mask.
 	Files func() (named, decrypted []values.Named, err error)
 }
 
 func (policy Policy) evidence(p *plan.Plan) (evidence classify.Evidence, err error) {
-	evidence.Keys = policy.Keys
+	evidence.MaskKeys, evidence.ShowKeys, evidence.Untraced = policy.MaskKeys, policy.ShowKeys, policy.Untraced != nil && policy.Untraced() != ""
 	if p.Supplied != nil {
 		evidence.Supplied = &values.Values{Map: p.Supplied, Marks: p.After.Marks}
 	}
@@ -55,7 +55,7 @@ func (policy Policy) evidence(p *plan.Plan) (evidence classify.Evidence, err err
 // Redact returns what may be printed of a plan: its result, or its error.
 func Redact(p *plan.Plan, policy Policy) (report.Result, error) {
 	result := report.Result{Release: p.Release, Changed: p.Changed()}
-	if p.After == nil || p.Err == nil && len(p.Changes)+len(p.Notes) == 0 {
+	if p.After == nil || p.Err == nil && len(p.Changes)+len(p.Notes)+len(policy.MaskKeys) == 0 {
 		return result, p.Err
 	}
 	m, err := newMasker(p, policy)
@@ -78,6 +78,12 @@ func Redact(p *plan.Plan, policy Policy) (report.Result, error) {
 		result.Secrets = m.changedSecrets()
 	}
 	return result, nil
+}
+
+// IsPrintable reports whether outside text is free of a plan's known secrets.
+func IsPrintable(p *plan.Plan, policy Policy, text string) bool {
+	m, err := newMasker(p, policy)
+	return err == nil && !m.known.Reveals(text)
 }
 
 // Restored says what a revert did to one object. Err is nil on success.

@@ -3,7 +3,7 @@ package mask
 import (
 	"maps"
 	"slices"
-	"strings"
+	"sync"
 
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask/classify"
@@ -12,27 +12,36 @@ import (
 	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/support/sanitize"
 	"helm-secrets-diff/internal/values"
-	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
 )
 
 // masker masks one plan. It is not safe for concurrent use.
 type masker struct {
-	Mode Mode
-	classify.Evidence
-	plan *plan.Plan
+	Policy
+	evidence   classify.Evidence
+	classifier *classify.Classifier
+	plan       *plan.Plan
 	// old is nil for a first install, and new for a drift check.
 	old, new *side
 	// blind is set for the commands that take no values.
-	blind     bool
+	blind bool
+	// samePaths is set when the sides have their secrets at the same paths.
 	samePaths bool
-	search    *scan.Scanner
-	knownKeys map[string]bool
-	// shown holds each changed object's masked text, and touched whether any of it is hidden.
-	shown   map[*manifest.Object]string
-	touched map[*manifest.Object]bool
+	// confidential reports whether the release has any secret.
+	confidential func() bool
+	// history returns the other stored revisions, and whether they could all be read.
+	history func() ([]*side, bool)
 
-	sawVolatile, unrendered bool
+	known backstop
+	// chartTexts remembers the answers of inChart.
+	chartTexts map[string]bool
+	// unproven remembers what the revisions hide of each live object.
+	unproven map[manifest.ID]revisionSecrets
+	// shown holds the masked text of each object that has been masked.
+	shown map[*manifest.Object]string
+	// seen holds the origins of the spans in the result.
+	seen    map[report.Origin]bool
+	emptied []report.Note
 }
 
 // newMasker decides what is secret. It renders nothing yet.
@@ -41,35 +50,53 @@ func newMasker(p *plan.Plan, policy Policy) (*masker, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := classify.New(evidence)
 	m := &masker{
-		Mode: policy.Mode, Evidence: evidence, plan: p, blind: p.Supplied == nil, search: scan.New(),
-		shown: map[*manifest.Object]string{}, touched: map[*manifest.Object]bool{},
+		Policy: policy, evidence: evidence, plan: p, blind: p.Supplied == nil,
+		chartTexts: map[string]bool{}, unproven: map[manifest.ID]revisionSecrets{}, shown: map[*manifest.Object]string{}, seen: map[report.Origin]bool{},
 	}
-	switch {
-	case p.Before == nil:
-		m.new = newSide(p.After, c)
-	case p.Before.Source == plan.Live:
+	before, after := p.Before, p.After
+	if before != nil && before.Source == plan.Live {
 		// Live objects were made from the stored revision's values.
-		m.old = newSide(p.After, c)
-	default:
-		m.old, m.new = newSide(p.Before, c), newSide(p.After, c)
+		before, after = after, nil
+	}
+	beforeValues, afterValues := m.valuesOf(before), m.valuesOf(after)
+	m.classifier = classify.New(evidence, beforeValues, afterValues)
+	if before != nil {
+		m.old = m.newSide(before, beforeValues)
+	}
+	if after != nil {
+		m.new = m.newSide(after, afterValues)
 	}
 	if m.blind && m.old != nil && m.new != nil {
 		shareSecrets(m.old, m.new)
 		shareSecrets(m.new, m.old)
 	}
-	m.samePaths = samePaths(m.old, m.new)
+	m.samePaths = m.old != nil && m.new != nil && maps.EqualFunc(m.old.ByPath, m.new.ByPath, func(string, string) bool { return true })
+	m.confidential = sync.OnceValue(func() bool {
+		// A stored subchart is gone, but its successor tells what it may have read.
+		return m.toldOfSecrets() || slices.ContainsFunc(m.sides(), (*side).holdsSecrets) || m.old != nil && m.new != nil && m.new.Chart().ReadsSecrets()
+	})
+	m.history = sync.OnceValues(m.readHistory)
+	m.known.Scanner = scan.New()
 	if m.Mode == Masked {
-		m.fillSearch()
-		m.addAttempts(c)
+		m.learnSecrets()
 	}
 	return m, nil
 }
 
+func (m *masker) valuesOf(snapshot *plan.Snapshot) map[string]any {
+	switch {
+	case snapshot == nil:
+		return nil
+	case snapshot.Inherited == nil || m.Mode != Masked:
+		return snapshot.Values
+	}
+	return tree.Merge(snapshot.Inherited(), snapshot.Values)
+}
+
 // shareSecrets makes a path that is secret in one revision secret in the other.
 func shareSecrets(from, to *side) {
-	for path, leaf := range keypath.Leaves(to.Values) {
+	for path, leaf := range to.leaves() {
 		if value := tree.Text(leaf); from.ByPath[path] != "" && to.ByPath[path] == "" && value != "" {
 			to.ByPath[path], to.Presumed[path] = value, true
 		}
@@ -80,106 +107,37 @@ func (m *masker) sides() []*side {
 	return slices.DeleteFunc([]*side{m.new, m.old}, func(s *side) bool { return s == nil })
 }
 
-func (m *masker) inChart(text string) bool {
-	for _, s := range m.sides() {
-		if slices.ContainsFunc(s.renderers(), func(r plan.Renderer) bool { return r.InChart(text) }) {
-			return true
+// sideOf returns the side whose values went into an object.
+func (m *masker) sideOf(object *manifest.Object) *side {
+	if m.old != nil {
+		if _, own := m.old.own[object.Base]; own || m.new == nil {
+			return m.old
 		}
 	}
-	return false
+	return m.new
 }
 
-func (m *masker) fillSearch() {
-	inChart := map[string]bool{}
-	isChartText := func(text string) bool {
-		if _, known := inChart[text]; !known {
-			inChart[text] = m.inChart(text)
-		}
-		return inChart[text]
-	}
-	// A password of "postgres" must not blank the image's name, and so betray itself.
-	isChartWord := func(text string) bool { return classify.WordLike.MatchString(text) && isChartText(text) }
+func (m *masker) files() []values.Named { return slices.Concat(m.evidence.Named, m.evidence.Decrypted) }
 
-	var decrypted []values.Mark
-	if m.Supplied != nil {
-		decrypted = slices.Clone(m.Supplied.Marks)
-		slices.SortStableFunc(decrypted, func(a, b values.Mark) int { return strings.Compare(a.Path, b.Path) })
-	}
-	for _, file := range slices.Concat(m.Named, m.Decrypted) {
-		decrypted = append(decrypted, file.Marks...)
-	}
-	for _, s := range decrypted {
-		m.search.Add(s.Text, report.Span{Origin: report.Secret, Text: s.Path}, isChartWord)
-	}
-	names := map[string]bool{}
-	payloads := slices.Sorted(slices.Values(m.plan.After.LookedUp))
-	for _, s := range m.sides() {
-		for _, path := range slices.Sorted(maps.Keys(s.ByPath)) {
-			harmless := isChartWord
-			if s.Presumed[path] && !classify.IsCredential(keypath.LastKey(path)) {
-				harmless = isChartText
-			}
-			m.search.Add(s.ByPath[path], report.Span{Origin: report.Secret, Text: path}, harmless)
-		}
-		for id := range s.ids {
-			names[id.Name], names[id.Namespace] = true, true
-		}
-		payloads = append(payloads, s.Payloads...)
-	}
-	for _, value := range payloads {
-		// Secrets often hold the name of a Service beside the password.
-		m.search.Add(value, report.Span{Origin: report.Payload}, func(text string) bool { return names[text] || isChartWord(text) })
-	}
-}
-
-func (m *masker) addAttempts(c *classify.Classifier) {
-	for _, attempt := range m.plan.Attempts {
-		s, deployed := newSide(attempt, c), keypath.Leaves(m.old.Values)
-		leaves := keypath.Leaves(attempt.Values)
-		for _, path := range slices.Sorted(maps.Keys(leaves)) {
-			// Without files, any string that the attempt brought may be secret.
-			if value, isString := leaves[path].(string); s.ByPath[path] != "" || m.blind && isString && deployed[path] != value {
-				m.search.Add(tree.Text(leaves[path]), report.Span{Origin: report.Secret, Text: path}, m.inChart)
-			}
-		}
-		for _, value := range s.Payloads {
-			m.search.Add(value, report.Span{Origin: report.Payload}, m.inChart)
-		}
-	}
-}
-
-// isKnownKey reports whether a key is the chart's or the user's, not a secret's.
-func (m *masker) isKnownKey(key string) bool {
-	if m.knownKeys == nil {
-		m.knownKeys = map[string]bool{}
-		for _, s := range m.sides() {
-			for path := range keypath.Leaves(s.Values) {
-				for step := range strings.SplitSeq(keypath.Shape(path), ".") {
-					m.knownKeys[strings.TrimRight(step, "[]")] = true
-				}
-			}
-		}
-	}
-	if _, seen := m.knownKeys[key]; !seen {
-		m.knownKeys[key] = m.inChart(key)
-	}
-	return m.knownKeys[key]
+// toldOfSecrets reports whether there are secrets beyond the values' own.
+func (m *masker) toldOfSecrets() bool {
+	return len(m.files()) > 0 || m.evidence.Untraced || m.evidence.Supplied != nil && len(m.evidence.Supplied.Marks) > 0
 }
 
 // blackout returns why no value may be shown, or nothing.
 func (m *masker) blackout() string {
-	for _, file := range m.Decrypted {
+	for _, file := range m.evidence.Decrypted {
 		if file.Locked {
 			return "helmfile decrypted " + file.Name + ", but it cannot be decrypted again to learn what is secret"
 		}
 	}
-	for _, file := range m.Named {
+	for _, file := range m.evidence.Named {
 		if file.Locked && len(file.Paths) == 0 {
 			return file.Name + " cannot be decrypted, and its keys are encrypted too"
 		}
 	}
 	for _, s := range m.sides() {
-		if s.fresh() && s.needsProbe() && s.probe() == nil {
+		if s.fresh() && s.probe() == nil && !m.hasSecretsAsText(s) {
 			return "the chart does not render with stand-ins for its secrets, so what depends on them is unknown"
 		}
 	}

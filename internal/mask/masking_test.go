@@ -11,98 +11,13 @@ import (
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/helm/render/helm3"
 	"helm-secrets-diff/internal/helm/render/helm4"
+	"helm-secrets-diff/internal/plan"
 )
-
-var cases = flag.Uint64("cases", 300, "how many seeds each masking property tries")
 
 var (
-	functions = []string{
-		"upper", "lower", "title", "swapcase", "snakecase", `replace " " ""`, "trim", "b64enc", "b32enc", "b64enc | b64dec",
-		"sha1sum", "sha256sum", "adler32sum", "quote", "squote", "urlquery", "toJson", "toYaml", "repeat 2",
-		`printf "%x"`, `printf "user:%s@host"`, `replace "e" "3"`,
-	}
-	// In each, KEY is a unique key and VALUE a pipeline on a secret.
-	placements = []string{
-		`  KEY: {{ VALUE | quote }}`,
-		`  KEY: {{ VALUE | toJson }}`,
-		`  KEY: {{ printf "postgres://app:%s@%s/app" (VALUE) .Values.host | quote }}`,
-		`  {{- dict "KEY" (VALUE) | toYaml | nindent 2 }}`,
-		`  {{- dict "KEY" (dict "inner" (VALUE) "z" "public") | toYaml | nindent 2 }}`,
-		`  {{- dict "KEY" (printf "a long line of options, which the writer will fold at a space -Dpassword=%s -Dhost=%s -Dmore=1" (VALUE) .Values.host) | toYaml | nindent 2 }}`,
-		`  KEY: {{ dict "a" (VALUE) "b" "public" | toJson | quote }}`,
-		"  KEY: |\n    {{- VALUE | nindent 4 }}",
-		"  KEY: |\n    [section]\n    {{- printf \"password=%s\" (VALUE) | nindent 4 }}\n    mode=public",
-		"  KEY:\n    - name: PUBLIC\n      value: admin\n    - name: OTHER\n      value: {{ VALUE | quote }}",
-		"  KEY:\n    - {{ VALUE | quote }}\n    - public",
-		`  # KEY is {{ VALUE | replace "\n" " " }}`,
-		`  {{ printf "KEY-%s" (VALUE | sha1sum) }}: public`,
-	}
-	payloads = []string{"  KEY: {{ VALUE | quote }}", "  KEY: |\n    {{- VALUE | nindent 4 }}"}
-	paths    = []string{"a", "b", "c"}
+	cases     = flag.Uint64("cases", 300, "how many seeds each masking property tries")
+	firstSeed = flag.Uint64("seed", 0, "the first of them")
 )
-
-func pick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
-
-func pipeline(r *rand.Rand) string {
-	steps := []string{".Values." + pick(r, paths), `default ""`}
-	// Cutting comes first: where it would cut public text too, what is left
-	// of that text shows that the secret was long.
-	if r.IntN(5) == 0 {
-		steps = append(steps, pick(r, []string{"len | toString", `regexFind "(?s)^.{0,12}"`, "trunc 1"}))
-	}
-	for range r.IntN(4) {
-		steps = append(steps, pick(r, functions))
-	}
-	return strings.Join(steps, " | ")
-}
-
-// randomTemplate puts a plain value beside every use of a secret.
-func randomTemplate(r *rand.Rand) string {
-	var b strings.Builder
-	fill := func(header string, from []string, plain bool) {
-		b.WriteString("---\n" + header + "\n")
-		for i := range 1 + r.IntN(4) {
-			key := fmt.Sprint("key", i)
-			b.WriteString(strings.NewReplacer("KEY", key, "VALUE", pipeline(r)).Replace(pick(r, from)) + "\n")
-			if plain && r.IntN(2) == 0 {
-				fmt.Fprintf(&b, "  plain%d: {{ .Values.host }}\n", i)
-			}
-		}
-	}
-	fill("apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: widget\nspec:\n  first: {{ .Values.host }}", placements, true)
-	fill("apiVersion: v1\nkind: Secret\nmetadata:\n  name: secret\nstringData:", payloads, false)
-	if r.IntN(3) == 0 {
-		fill("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: named-{{ "+pipeline(r)+" | sha256sum | trunc 10 }}\ndata:", placements, false)
-	}
-	return b.String()
-}
-
-// randomSecret starts with first, and has one of the lengths that are odd or even.
-func randomSecret(r *rand.Rand, first string, parity int) string {
-	alphabet := []rune(pick(r, []string{
-		"abcdefghijklmnopqrstuvwxyz", "0123456789", "abcXYZ0189+/=", `aB3!"#$%&'()*,-.:;<>?@[\]^_{|}~ `, "aB3 é€ß", "abcXYZ019\n",
-	}))
-	secret := first
-	for range pick(r, []int{2, 5, 12, 30, 150}) {
-		secret += string(pick(r, alphabet))
-	}
-	if secret += "z"; len(secret)%2 != parity {
-		secret += "z"
-	}
-	return secret
-}
-
-// history is a set of secrets before and after. rotated says which change.
-func randomHistory(r *rand.Rand, rotated map[string]bool) (before, after map[string]any) {
-	before, after = map[string]any{}, map[string]any{}
-	for _, path := range paths {
-		before[path] = randomSecret(r, pick(r, []string{"k", "M", "7"}), 0)
-		if after[path] = before[path]; rotated[path] {
-			after[path] = randomSecret(r, pick(r, []string{"p", "W", "4"}), 1)
-		}
-	}
-	return before, after
-}
 
 func withHost(values map[string]any, host string) map[string]any {
 	values = maps.Clone(values)
@@ -110,10 +25,15 @@ func withHost(values map[string]any, host string) map[string]any {
 	return values
 }
 
+func setting(assignment string) (request plan.Upgrade) {
+	request.Values.Set = []string{assignment}
+	return request
+}
+
 func eachSeed(t *testing.T, property func(f *fixture, r *rand.Rand) (failure string)) {
 	f := newFixture(t)
 	failures := 0
-	for seed := range *cases {
+	for seed := *firstSeed; seed < *firstSeed+*cases; seed++ {
 		f.helm = []render.Engine{helm3.Engine{}, helm4.Engine{}}[seed%2]
 		if failure := property(f, rand.New(rand.NewPCG(seed, 1))); failure != "" {
 			t.Errorf("seed %d: %s", seed, failure)
@@ -127,29 +47,24 @@ func eachSeed(t *testing.T, property func(f *fixture, r *rand.Rand) (failure str
 // If the output is the same for any two sets of secrets, it says nothing about either.
 func TestOutputDoesNotDependOnSecrets(t *testing.T) {
 	eachSeed(t, func(f *fixture, r *rand.Rand) string {
-		old := randomTemplate(r)
-		new := old
-		rotated := map[string]bool{"a": true, "b": r.IntN(2) == 0}
-		host, forgotten := pick(r, []string{"host=db-a", "host=db-b"}), r.IntN(5) == 0
-		if r.IntN(4) == 0 {
-			// Two pipelines may agree on one secret and not on another, which
-			// would be a different pattern of change.
-			new, rotated = randomTemplate(r), map[string]bool{"a": true, "b": true, "c": true}
-		}
+		s := randomScenario(r)
 		var outputs [2]string
 		var secrets []map[string]any
 		for i := range outputs {
-			before, after := randomHistory(r, rotated)
-			if secrets = append(secrets, before, after); forgotten {
-				after = nil
+			before, after := s.secrets(r)
+			f.lookedUp = randomSecret(r, "L", 0)
+			secrets = append(secrets, before, after, map[string]any{"looked up": f.lookedUp})
+			f.deploy(s.old, withHost(before, "db-a"))
+			if s.lookupGone {
+				f.lookedUp = ""
 			}
-			f.deploy(old, withHost(before, "db-a"))
-			if outputs[i] = f.diff(new, after, []string{host}, "diff", "structured", "markdown"); strings.HasPrefix(outputs[i], "error") {
-				return outputs[i] + "\n" + new
+			outputs[i] = f.diff(s.new, after, s.request, "diff", "structured", "markdown")
+			if strings.HasPrefix(outputs[i], "error") != s.fails {
+				return outputs[i] + "\n" + s.new.template
 			}
 		}
 		if outputs[0] != outputs[1] {
-			return fmt.Sprintf("\n%s\nsecrets: %q\n%s", firstDifference(outputs[0], outputs[1]), secrets, old)
+			return fmt.Sprintf("\n%s\nsecrets: %q\n%+v", firstDifference(outputs[0], outputs[1]), secrets, s)
 		}
 		return ""
 	})
@@ -158,10 +73,10 @@ func TestOutputDoesNotDependOnSecrets(t *testing.T) {
 // Masking everything would pass the test above, but not this one.
 func TestPlainChangesBesideSecretsStayVisible(t *testing.T) {
 	eachSeed(t, func(f *fixture, r *rand.Rand) string {
-		template := randomTemplate(r)
+		template := generator{Rand: r, reproducible: true}.template()
 		before, after := randomHistory(r, map[string]bool{"a": true})
-		f.deploy(template, withHost(before, "db-a"))
-		output := f.diff(template, after, []string{"host=db-b"}, "diff")
+		f.deploy(chart{template: template}, withHost(before, "db-a"))
+		output := f.diff(chart{template: template}, after, setting("host=db-b"), "diff")
 		for line := range strings.Lines(template) {
 			key, isPlain := strings.CutSuffix(line, "{{ .Values.host }}\n")
 			if isPlain && (!strings.Contains(output, "- "+key+"db-a\n") || !strings.Contains(output, "+ "+key+"db-b\n")) {
@@ -191,11 +106,57 @@ data:
   pin: "{{ .Values.pin }}"
   peers: "{{ range until (int .Values.count) }}{{ range until (int $.Values.count) }}x{{ end }}{{ end }}"
 `
-	f.deploy(template, map[string]any{"count": 3.0, "pin": 1234567.0})
-	output := f.diff(template, map[string]any{"count": 4, "pin": 42}, nil, "diff")
+	f.deploy(chart{template: template}, map[string]any{"count": 3.0, "pin": 1234567.0})
+	output := f.diff(chart{template: template}, map[string]any{"count": 4, "pin": 42}, plan.Upgrade{}, "diff")
 	for _, want := range []string{`count: "<secret count (new)>"`, `pin: "<secret pin (old)>"`, `pin: "<secret pin (new)>"`, `peers: "<derived from secrets (new)>"`} {
 		if !strings.Contains(output, want) {
 			t.Errorf("%s is missing from\n%s", want, output)
+		}
+	}
+}
+
+// Ten times the secrets should cost ten times as much.
+func BenchmarkRotation(b *testing.B) {
+	const template = `apiVersion: v1
+kind: Secret
+metadata:
+  name: app
+stringData:
+  {{- toYaml .Values.many | nindent 2 }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: app
+data:
+  {{- toYaml .Values.many | nindent 2 }}
+  file: |
+    {{- range $k, $v := .Values.many }}
+    {{ $k }}={{ $v }}
+    {{- end }}
+`
+	for _, name := range []string{"plain", "enum"} {
+		for _, n := range []int{1000, 10000} {
+			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
+				f, c := newFixture(b), chart{template: template}
+				f.helm = helm4.Engine{}
+				if name == "enum" {
+					c.template = fussy + "---\n" + template
+				}
+				secrets := func(prefix string) map[string]any {
+					many := map[string]any{}
+					for i := range n {
+						many[fmt.Sprint("key", i)] = fmt.Sprintf("%s-%d", prefix, i*7919)
+					}
+					return map[string]any{"many": many, "mode": "turbo"}
+				}
+				f.deploy(c, secrets("old"))
+				for b.Loop() {
+					if output := f.diff(c, secrets("new"), plan.Upgrade{}, "diff"); strings.Count(output, "<secret many.key") != 6*n {
+						b.Fatal(output[:min(len(output), 2000)])
+					}
+				}
+			})
 		}
 	}
 }

@@ -13,14 +13,14 @@ import (
 
 // notes masks notes, and adds those on masking itself. It follows changes.
 func (m *masker) notes(found []notes.Note) []report.Note {
-	var masked []report.Note
+	masked := slices.Clone(m.emptied)
 	for _, note := range slices.Concat(found, m.ownNotes()) {
 		message := note.Text
 		names := make([]string, len(note.Objects))
 		for i, object := range note.Objects {
 			names[i] = m.name(object)
 		}
-		for strings.Count(message, "{}") > 1 {
+		for len(names) > 0 && strings.Count(message, "{}") > 1 {
 			message, names = strings.Replace(message, "{}", names[0], 1), names[1:]
 		}
 		slices.Sort(names)
@@ -40,7 +40,7 @@ func (m *masker) notes(found []notes.Note) []report.Note {
 }
 
 func (m *masker) ownNotes() []notes.Note {
-	if m.Mode != Masked || len(m.shown) == 0 {
+	if m.Mode != Masked {
 		return nil
 	}
 	var found []notes.Note
@@ -49,31 +49,39 @@ func (m *masker) ownNotes() []notes.Note {
 			found = append(found, notes.About(notes.Masking, message))
 		}
 	}
-	reason := m.blackout()
-	add(reason != "", "values are hidden: "+reason)
-	add(m.sawVolatile, "fields marked <differs on every render> are random or hold the time; unless the chart keeps them with lookup, every upgrade changes them")
-	add(m.unrendered && !m.blind, "the previous revision cannot be rendered again, so more of its text is hidden")
-	add(m.unrendered && m.blind, "the stored chart cannot be rendered without its subcharts, so secrets were found by their text and by field names")
-	add(m.blind && len(m.Named)+len(m.Keys) == 0 && slices.ContainsFunc(m.sides(), func(s *side) bool { return len(s.Values) > 0 }),
+	for _, miss := range m.classifier.Misses {
+		// A secret given here by mistake must not come back out.
+		message := "--mask-key " + m.outside(miss.Pattern) + " matches no value"
+		add(len(miss.Near) == 0, message)
+		add(len(miss.Near) > 0, message+", but nearly matches these, which are masked too: "+strings.Join(miss.Near, ", "))
+	}
+	if len(m.shown) == 0 {
+		return found
+	}
+	add(m.seen[report.Unknown], m.whyHidden())
+	add(m.seen[report.Random], "fields marked <differs on every render> are random or hold the time; unless the chart keeps them with lookup, every upgrade changes them")
+	if m.evidence.Untraced {
+		add(true, "all the supplied values are masked, since "+m.Untraced()+"; --show-key PATH shows one that is plain")
+	}
+	add(m.blind && len(m.evidence.Named)+len(m.MaskKeys) == 0 && slices.ContainsFunc(m.sides(), func(s *side) bool { return len(s.values) > 0 }),
 		"a release does not record which values were encrypted, so only those that look like credentials are masked; name the others with --mask-from")
-	for _, file := range m.Named {
+	for _, file := range m.evidence.Named {
 		add(file.Locked && len(file.Paths) > 0, file.Name+" cannot be decrypted, so only the values at its paths are masked")
 	}
-	add(!m.blind && m.old != nil && slices.Contains(slices.Collect(maps.Values(m.old.Presumed)), true),
-		"stored values that are no longer supplied, or that look like credentials, are masked, as they may have been encrypted")
+	add(!m.blind && !m.evidence.Untraced && m.old != nil && slices.Contains(slices.Collect(maps.Values(m.old.Presumed)), true),
+		"stored values that are no longer supplied, or that look like credentials, are masked, as they may have been encrypted; --show-key PATH shows one that was plain")
 	return found
 }
 
-// outside masks text that a server or another program wrote.
-func (m *masker) outside(message string) string {
-	if m.Mode != Masked {
-		return message
+// whyHidden explains the <hidden> markers.
+func (m *masker) whyHidden() string {
+	const seeMore = "; --show-secrets shows everything, where the output is not logged"
+	switch {
+	case m.blackout() != "":
+		return "values are hidden: " + m.blackout() + seeMore
+	case slices.ContainsFunc(m.sides(), m.hasSecretsAsText):
+		return "helmfile rendered the chart before the diff (chartify), with the secrets in its text, so only words known to be public are shown" + seeMore
+	default:
+		return "text marked <hidden> could not be proven public: it comes from an earlier subchart, a post-renderer, a lookup or the cluster" + seeMore
 	}
-	words := strings.Split(m.search.Scrub(report.Plain(message)).String(), " ")
-	for i, word := range words {
-		if m.search.HasShort(word) {
-			words[i] = "<hidden>"
-		}
-	}
-	return strings.Join(words, " ")
 }

@@ -7,39 +7,67 @@ import (
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask/classify"
 	"helm-secrets-diff/internal/mask/probe"
+	"helm-secrets-diff/internal/mask/words"
 	"helm-secrets-diff/internal/plan"
+	"helm-secrets-diff/internal/values/keypath"
 )
 
 // side is a snapshot with what masking has learnt of it.
 type side struct {
 	*plan.Snapshot
 	classify.Secrets
+	// values are the snapshot's, over those that it inherited as defaults.
+	values map[string]any
+	leaves func() map[string]any
+	// own holds the snapshot's objects. It is false for those of crds/.
 	own map[*manifest.Object]bool
 	ids map[manifest.ID]bool
+	// names are those of the objects and their namespaces.
+	names   map[string]bool
+	objects *probe.Objects
 	// sources is set before the first render.
 	sources []string
 
+	// probe returns nil if the side cannot be rendered without its secrets.
 	probe func() *probe.Probe
-	// found is the probe, once it has been made.
-	found *probe.Probe
+	// words returns the public words that the side contributes.
+	words func() words.Set
 }
 
-func newSide(snapshot *plan.Snapshot, c *classify.Classifier) *side {
+func (m *masker) newSide(snapshot *plan.Snapshot, values map[string]any) *side {
 	// If the objects do not parse, that is the error being masked.
 	objects, _ := snapshot.Objects()
-	s := &side{Snapshot: snapshot, Secrets: c.Secrets(snapshot.Values, objects), own: map[*manifest.Object]bool{}, ids: map[manifest.ID]bool{}}
+	s := &side{
+		Snapshot: snapshot, Secrets: m.classifier.Secrets(values, objects), values: values,
+		own: map[*manifest.Object]bool{}, ids: map[manifest.ID]bool{}, names: map[string]bool{}, objects: probe.Index(objects),
+	}
 	for _, object := range objects {
-		s.own[object], s.ids[object.ID] = true, true
+		s.own[object], s.ids[object.ID] = !slices.Contains(snapshot.CRDs, object), true
+		s.names[object.Name], s.names[object.Namespace] = true, true
 	}
 	s.probe = sync.OnceValue(func() *probe.Probe {
-		s.found = s.subject().Run(s.renderers())
-		return s.found
+		switch {
+		case m.hasSecretsAsText(s):
+			return nil
+		case !m.needsProbe(s):
+			return probe.Needless(s.objects)
+		}
+		return s.subject().Run(s.renderers())
 	})
+	s.leaves = sync.OnceValue(func() map[string]any { return keypath.Leaves(values) })
+	s.words = sync.OnceValue(func() words.Set { return m.wordsOf(s) })
 	return s
 }
 
 func (s *side) subject() probe.Subject {
-	return probe.Subject{Values: s.Values, Secrets: s.ByPath, Sources: s.sources, CRDs: s.CRDs}
+	inChart := sync.OnceValue(func() words.Set {
+		set := words.Set{}
+		for file := range s.Chart().Texts {
+			set.Add(string(file.Data))
+		}
+		return set
+	})
+	return probe.Subject{Values: s.values, Secrets: s.ByPath, Sources: s.sources, InChart: func(text string) bool { return words.Covers(text, inChart()) }}
 }
 
 func (s *side) renderers() []plan.Renderer {
@@ -51,9 +79,25 @@ func (s *side) renderers() []plan.Renderer {
 
 func (s *side) fresh() bool { return s.Source == plan.Rendered }
 
-// needsProbe is false when nothing in the side's text can be confidential.
-func (s *side) needsProbe() bool {
-	return len(s.ByPath) > 0 || slices.ContainsFunc(s.renderers(), func(r plan.Renderer) bool { return r.MayVary || r.LooksUp })
+// holdsSecrets reports whether the side has a secret value, a Secret, or a lookup of one.
+func (s *side) holdsSecrets() bool {
+	return len(s.ByPath)+len(s.Payloads)+len(s.LookedUp) > 0 || !s.fresh() && s.Chart().ReadsSecrets()
+}
+
+// needsProbe is false when all of a side's text is known to be public. Of a
+// stored one, that is known only if the whole release has no secrets.
+func (m *masker) needsProbe(s *side) bool {
+	if s.fresh() {
+		return len(s.ByPath)+len(s.LookedUp) > 0 || s.Chart().MayVary()
+	}
+	return m.confidential() || slices.ContainsFunc(s.renderers(), func(r plan.Renderer) bool { return r.MayVary })
+}
+
+// hasSecretsAsText is true of a chart that helmfile has rendered with secrets.
+// Stand-ins would change nothing in it, and so prove nothing.
+func (m *masker) hasSecretsAsText(s *side) bool {
+	hasValues := slices.ContainsFunc(m.sides(), func(s *side) bool { return len(s.ByPath) > 0 })
+	return (hasValues || m.toldOfSecrets() || m.blind) && s.Chart().PreRendered()
 }
 
 // want notes that the probes must include an object's template.

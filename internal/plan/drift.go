@@ -3,9 +3,10 @@ package plan
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"helm-secrets-diff/internal/exit"
@@ -81,7 +82,7 @@ func (p *Planner) checkDrift(ctx context.Context, request Drift, history release
 	}
 	p.Trace("read the release")
 	record := state.current
-	plan.record, plan.BaseRevision, plan.After, plan.Attempts = record, record.Revision, p.stored(record, nil), p.allStored(state.attempts)
+	plan.record, plan.BaseRevision, plan.After, plan.History = record, record.Revision, p.stored(ctx, record, nil), p.otherRevisions(ctx, record)
 	check := drift.Check{Record: record, Ignore: request.Compare.Ignore, ServerSide: record.ServerSide(), ForceConflicts: request.ForceConflicts}
 	check.Client, _ = p.Connect()
 	if helm, err := p.Engine(); err == nil && helm.Major() == 3 {
@@ -117,14 +118,21 @@ func (p *Plan) addDrift(ctx context.Context, check drift.Check, stored *Snapshot
 
 // Token is Terraform's trigger. It is the release's description while nothing
 // has drifted, so that assigning it to the description settles the plan.
-func (d DriftPlan) Token() string {
+// printable says whether a description may go into Terraform's state.
+func (d DriftPlan) Token(printable func(string) bool) string {
 	if d.record == nil {
 		return "Install complete" // What Helm would store anyway.
 	}
-	if !d.Changed() {
-		return d.record.Info.Description
+	description := d.record.Info.Description
+	// Helm describes a failure by its error, which may quote any object. An
+	// earlier token may have carried that on to a revision that succeeded.
+	if d.record.Info.Status != releases.Deployed || strings.Contains(description, strconv.Quote(d.record.Name)+" failed") || !printable(description) {
+		description = fmt.Sprint("revision-", d.record.Revision)
 	}
-	sum := sha256.Sum256(fmt.Appendln(nil, d.record.Info.Description, d.record.Revision, d.found.Fingerprint()))
+	if !d.Changed() {
+		return description
+	}
+	sum := sha256.Sum256(fmt.Appendln(nil, description, d.record.Revision, d.found.Fingerprint()))
 	return fmt.Sprintf("drift-%x", sum[:8])
 }
 
@@ -139,7 +147,7 @@ func (p *Planner) Revert(ctx context.Context, d DriftPlan, interrupted func() bo
 	stale := p.checkStillCurrent(ctx, d.Plan)
 	return d.found.Revert(ctx, func() error {
 		if interrupted() {
-			return errors.New("interrupted")
+			return exit.Internal.Errorf("interrupted")
 		}
 		return stale
 	})

@@ -28,8 +28,6 @@ type inputs struct {
 type releaseState struct {
 	// current is nil for a first install.
 	current, last *releases.Record
-	// attempts are the failed revisions after current.
-	attempts []*releases.Record
 }
 
 // gather does the slow, independent reads side by side. It waits for them in
@@ -119,9 +117,8 @@ func stateOf(ctx context.Context, history releases.History) (s releaseState, err
 		return s, err
 	}
 	s.last = s.current
-	s.attempts, err = history.After(ctx, s.current.Revision)
-	if len(s.attempts) > 0 {
-		s.last = s.attempts[len(s.attempts)-1]
+	if last, _ := history.Last(); last != s.current.Revision {
+		s.last, err = history.Get(ctx, last)
 	}
 	return s, err
 }

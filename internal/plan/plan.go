@@ -27,10 +27,10 @@ type Plan struct {
 	Before, After *Snapshot
 	// Supplied are the user's values. It is nil for the commands that take none.
 	Supplied map[string]any
-	// Attempts are the failed revisions after BaseRevision, which may have
-	// left their values in live objects.
-	Attempts []*Snapshot
-	Options  diff.Options
+	// History, if set, reads the stored revisions beside BaseRevision. Any of
+	// them may have left its values in live objects.
+	History func() ([]*Snapshot, error)
+	Options diff.Options
 
 	Changes []diff.Change
 	Notes   []notes.Note

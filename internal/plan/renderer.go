@@ -20,8 +20,8 @@ type Renderer struct {
 	// Inherited are default values that may hold secrets: after
 	// --reuse-values, Helm stores the user's values as the chart's.
 	Inherited map[string]any
-	// InChart reports whether the chart's own text holds a string.
-	InChart func(string) bool
+	// Exact is set for the snapshot's own chart.
+	Exact bool
 }
 
 // Variation says how one render differs from the snapshot's own.
@@ -54,7 +54,7 @@ func (p *Planner) newRenderer(chart render.Chart, request render.Request, lookup
 	if request.Previous != nil {
 		layers = append(layers, request.Previous.Values)
 	}
-	r := &renderer{parser: &p.parser, chart: chart, survey: render.NewSurvey(chart, layers...), request: request, lookups: lookups}
+	r := &renderer{parser: &p.parser, chart: chart, survey: render.NewSurvey(chart.Files(), layers...), request: request, lookups: lookups}
 	var err error
 	if r.survey.NeedsHelmVersion() {
 		r.request.Cluster.Helm, err = p.HelmBuild()
@@ -81,7 +81,7 @@ func (r *renderer) run(request render.Request, swap func(string) string) (*rende
 func (r *renderer) offer(inherited map[string]any) Renderer {
 	return Renderer{
 		Render: r.vary, MayVary: r.survey.MayVary(), LooksUp: r.lookups != nil && r.survey.LooksUp(),
-		Inherited: inherited, InChart: r.survey.Contains,
+		Inherited: inherited,
 	}
 }
 
@@ -170,10 +170,9 @@ func (p *Planner) storedRenderers(record *releases.Record, next *renderer) []Ren
 		if err != nil {
 			continue
 		}
-		if chart == own {
-			r.survey.DistrustDefaults()
-		}
-		renderers = append(renderers, r.offer(defaults))
+		offered := r.offer(defaults)
+		offered.Exact = chart == own
+		renderers = append(renderers, offered)
 	}
 	return renderers
 }

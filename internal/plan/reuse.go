@@ -1,6 +1,10 @@
 package plan
 
 import (
+	"context"
+	"strings"
+
+	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
@@ -27,19 +31,51 @@ func (r *renderer) reusedDefaults() map[string]any {
 // foreignDefaults picks the stored defaults that the chart does not have. Under
 // --reuse-values they include values that a user gave once, and has since unset.
 func foreignDefaults(defaults map[string]any, survey *render.Survey) map[string]any {
-	picked := map[string]any{}
-	for key, value := range defaults {
-		if table, isTable := value.(map[string]any); isTable {
-			if below := foreignDefaults(table, survey); len(below) > 0 {
-				picked[key] = below
-			}
-			continue
+	leaves := keypath.Leaves(defaults)
+	return keypath.Pick(defaults, func(path string) bool {
+		text, isString := leaves[path].(string)
+		return isString && !survey.Contains(text)
+	})
+}
+
+// inheritedValues returns the stored chart's defaults that a user supplied to an
+// earlier revision, and that record's own values no longer cover. next is the
+// chart that would replace record's, or nil.
+func inheritedValues(ctx context.Context, record *releases.Record, next *renderer) map[string]any {
+	stored, err := record.Chart()
+	if err != nil || record.Revision == 1 || next != nil && hasDefaultsOf(next.survey, stored) {
+		return nil
+	}
+	defaults := keypath.Leaves(stored.Values)
+	previous, err := record.History.Get(ctx, record.Revision-1)
+	if err != nil {
+		return nil
+	}
+	for path, leaf := range keypath.Leaves(previous.Values) {
+		if leaf != nil && defaults[path] != leaf {
+			return nil // Reuse would have made it a default.
 		}
-		for _, leaf := range keypath.Leaves(map[string]any{key: value}) {
-			if text, isString := leaf.(string); isString && !survey.Contains(text) {
-				picked[key] = value
+	}
+	// A revision that cannot be read leaves fewer to go by.
+	earlier, _ := record.History.Except(ctx, record.Revision)
+	supplied := map[string]bool{}
+	for _, other := range append(earlier, previous) {
+		for path, leaf := range keypath.Leaves(other.Values) {
+			supplied[path] = supplied[path] || other.Revision < record.Revision && leaf != nil && defaults[path] == leaf
+		}
+	}
+	return keypath.Pick(stored.Values, func(path string) bool { return supplied[path] })
+}
+
+// hasDefaultsOf reports whether a chart has every text among the stored defaults.
+func hasDefaultsOf(chart *render.Survey, stored *releases.Chart) bool {
+	known := chart.DefaultLines()
+	for _, leaf := range keypath.Leaves(stored.Values) {
+		for line := range strings.SplitSeq(tree.Text(leaf), "\n") {
+			if line != "" && !known[line] {
+				return false
 			}
 		}
 	}
-	return picked
+	return true
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"sync"
 
@@ -25,7 +26,8 @@ const (
 
 // Snapshot is one side of a comparison.
 type Snapshot struct {
-	Source Source
+	Source  Source
+	Release releases.Name
 	// Values are the user values that the objects were rendered with.
 	Values map[string]any
 	// Marks are the values that a secrets backend decrypted. Helm stores none.
@@ -34,6 +36,13 @@ type Snapshot struct {
 	LookedUp []string
 	// CRDs are the objects of crds/ that are compared. No template makes them.
 	CRDs []*manifest.Object
+	// Failed is set for a revision that Helm did not finish.
+	Failed bool
+	// Chart returns the chart's own text.
+	Chart func() ChartText
+	// Inherited, if set, returns the values of earlier revisions that
+	// --reuse-values has left among the stored chart's defaults.
+	Inherited func() map[string]any
 	// Renderers returns the charts that may reproduce the objects, the
 	// likeliest first. It is nil if there can be none.
 	Renderers func() []Renderer
@@ -43,6 +52,26 @@ type Snapshot struct {
 
 	// parse is put off, as most upgrades are settled by comparing text.
 	parse func() ([]*manifest.Object, error)
+}
+
+// ChartText is what is known of a chart without rendering it.
+type ChartText struct {
+	*render.Survey
+	// Defaults are those of a stored chart, with its subcharts'. They are apart
+	// from the survey, since they may hold values that a user once gave.
+	Defaults map[string]any
+}
+
+func storedText(record *releases.Record) ChartText {
+	stored, err := record.Chart()
+	if err != nil {
+		return ChartText{Survey: render.NewSurvey(nil)}
+	}
+	files := []render.File{{Name: "Chart.yaml", Data: slices.Concat(stored.Metadata, stored.Lock)}}
+	for _, file := range slices.Concat(stored.Templates, stored.Files) {
+		files = append(files, render.File(file))
+	}
+	return ChartText{render.NewSurvey(files, record.Values), stored.Values}
 }
 
 // Objects returns a new list of all the objects, with hooks and CRDs. It is
@@ -57,7 +86,10 @@ func (s *Snapshot) Objects() ([]*manifest.Object, error) {
 
 // Of returns a snapshot of objects that nothing can render again.
 func Of(source Source, objects []*manifest.Object) *Snapshot {
-	return &Snapshot{Source: source, parse: func() ([]*manifest.Object, error) { return objects, nil }}
+	return &Snapshot{
+		Source: source, parse: func() ([]*manifest.Object, error) { return objects, nil },
+		Chart: func() ChartText { return ChartText{Survey: render.NewSurvey(nil)} },
+	}
 }
 
 func (p *Planner) parseLater(namespace string, content releases.Content) func() ([]*manifest.Object, error) {
@@ -67,9 +99,13 @@ func (p *Planner) parseLater(namespace string, content releases.Content) func() 
 }
 
 // stored returns a revision's snapshot. next is the chart that would replace it, or nil.
-func (p *Planner) stored(record *releases.Record, next *renderer) *Snapshot {
+func (p *Planner) stored(ctx context.Context, record *releases.Record, next *renderer) *Snapshot {
 	snapshot := &Snapshot{
-		Source: Stored, Values: record.Values, parse: p.parseLater(record.Namespace, record.Content),
+		Source: Stored, Release: releases.Name{Namespace: record.Namespace, Name: record.Name},
+		Values: record.Values, parse: p.parseLater(record.Namespace, record.Content),
+		Failed:    record.Info.Status == releases.Failed,
+		Chart:     sync.OnceValue(func() ChartText { return storedText(record) }),
+		Inherited: func() map[string]any { return inheritedValues(ctx, record, next) },
 		Renderers: sync.OnceValue(func() []Renderer { return p.storedRenderers(record, next) }),
 	}
 	if next != nil {
@@ -78,17 +114,22 @@ func (p *Planner) stored(record *releases.Record, next *renderer) *Snapshot {
 	return snapshot
 }
 
-func (p *Planner) allStored(records []*releases.Record) []*Snapshot {
-	snapshots := make([]*Snapshot, len(records))
-	for i, record := range records {
-		snapshots[i] = p.stored(record, nil)
-	}
-	return snapshots
+// otherRevisions reads, when it is first asked, all the revisions beside record.
+func (p *Planner) otherRevisions(ctx context.Context, record *releases.Record) func() ([]*Snapshot, error) {
+	return sync.OnceValues(func() ([]*Snapshot, error) {
+		records, err := record.History.Except(ctx, record.Revision)
+		snapshots := make([]*Snapshot, len(records))
+		for i, other := range records {
+			snapshots[i] = p.stored(ctx, other, nil)
+		}
+		return snapshots, err
+	})
 }
 
 // rendered returns the snapshot of a render. result is nil if the render failed.
 func (p *Planner) rendered(r *renderer, supplied *values.Values, result *render.Rendered) *Snapshot {
-	snapshot := &Snapshot{Source: Rendered, Values: r.likelyValues(), Marks: supplied.Marks}
+	snapshot := &Snapshot{Source: Rendered, Release: r.request.Release, Values: r.likelyValues(), Marks: supplied.Marks}
+	snapshot.Chart = func() ChartText { return ChartText{Survey: r.survey} }
 	if result != nil {
 		snapshot.Values, snapshot.parse = result.Values, p.parseLater(r.request.Release.Namespace, result.Content)
 	}

@@ -27,7 +27,7 @@ func (p *Planner) Revisions(ctx context.Context, scope Scope, name releases.Name
 			return &Plan{Release: name, Err: err}
 		}
 	}
-	plan := p.compareStored(scope, records, diff.Pair)
+	plan := p.compareStored(ctx, scope, records, diff.Pair)
 	if plan.Err == nil {
 		plan.review()
 	}
@@ -49,7 +49,7 @@ func (p *Planner) Releases(ctx context.Context, scope Scope, names [2]releases.N
 		err := exit.Release.Errorf("the releases are of different charts, %q and %q", a, b).Try("compare two releases of one chart")
 		return &Plan{Release: names[1], Err: err}
 	}
-	return p.compareStored(scope, records, diff.PairByTemplate)
+	return p.compareStored(ctx, scope, records, diff.PairByTemplate)
 }
 
 func (p *Planner) latest(ctx context.Context, name releases.Name) (record *releases.Record, chartName string, err error) {
@@ -80,11 +80,11 @@ func revisionOf(ctx context.Context, history releases.History, revision int) (*r
 }
 
 // compareStored leaves hooks out, as helm-diff does, unless tests are asked for.
-func (p *Planner) compareStored(scope Scope, records [2]*releases.Record, pair pairing) *Plan {
+func (p *Planner) compareStored(ctx context.Context, scope Scope, records [2]*releases.Record, pair pairing) *Plan {
 	plan := &Plan{
 		Release:      releases.Name{Namespace: records[1].Namespace, Name: records[1].Name},
 		BaseRevision: records[0].Revision, Options: scope.Compare,
-		Before: p.stored(records[0], nil), After: p.stored(records[1], nil),
+		Before: p.stored(ctx, records[0], nil), After: p.stored(ctx, records[1], nil),
 	}
 	_, plan.Err = plan.compare(scope, testHooks, pair)
 	return plan

@@ -51,7 +51,7 @@ func (p *Planner) Upgrade(ctx context.Context, request Upgrade) *Plan {
 	result, err := p.renderUpgrade(in)
 	plan.After = p.rendered(in.renderer, in.supplied, result)
 	if current := in.release.current; current != nil {
-		plan.BaseRevision, plan.Before, plan.Attempts = current.Revision, p.stored(current, in.renderer), p.allStored(in.release.attempts)
+		plan.BaseRevision, plan.Before, plan.History = current.Revision, p.stored(ctx, current, in.renderer), p.otherRevisions(ctx, current)
 		foreign := foreignDefaults(in.renderer.reusedDefaults(), in.renderer.survey)
 		plan.Before.Values, plan.After.Values = tree.Merge(foreign, plan.Before.Values), tree.Merge(foreign, plan.After.Values)
 	}

@@ -1,11 +1,11 @@
 package report
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"helm-secrets-diff/internal/plan/diff"
+	"helm-secrets-diff/internal/support/sanitize"
 )
 
 // Line is a line of a diff. Formats lay it out, and never parse it.
@@ -30,6 +30,10 @@ const (
 	Payload
 	// Unknown is hidden because its origin could not be found out.
 	Unknown
+	// Empty is a Secret's value that has nothing in it.
+	Empty
+	// Default is a Secret's value in which the chart's default has taken a secret's place.
+	Default
 )
 
 // Span is a run of text with one origin.
@@ -42,17 +46,18 @@ type Span struct {
 	Side string
 }
 
-var markers = [...]string{Secret: "secret ", Derived: "derived from secrets", Random: "differs on every render", Payload: "secret", Unknown: "hidden"}
-
-// notInMarker is whatever could end the YAML scalar that a marker stands in.
-var notInMarker = regexp.MustCompile(`[^\pL\pN_./\[\]-]`)
+var markers = [...]string{
+	Secret: "secret ", Derived: "derived from secrets", Random: "differs on every render",
+	Payload: "secret", Unknown: "hidden", Empty: "empty", Default: "chart default",
+}
 
 // String returns the span's text, or its marker.
 func (s Span) String() string {
 	if s.Origin == Public {
 		return s.Text
 	}
-	marker := markers[s.Origin] + notInMarker.ReplaceAllString(strings.ReplaceAll(s.Text, `\`, ""), "_")
+	// The path keeps its escapes, so that it can be copied into --mask-key.
+	marker := markers[s.Origin] + strings.ReplaceAll(sanitize.Inert(s.Text), "\n", `\n`)
 	if s.Side != "" {
 		marker += " (" + s.Side + ")"
 	}

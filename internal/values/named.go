@@ -1,9 +1,11 @@
 package values
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/secrets"
@@ -19,6 +21,9 @@ type Named struct {
 	Paths []string
 	// Marks is empty when Locked is set.
 	Marks []Mark
+	// Template is the whole text of a file that cannot be read as values until
+	// helmfile has rendered it. All of it is secret.
+	Template string
 	// Locked is set when the file could not be decrypted.
 	Locked bool
 }
@@ -82,9 +87,13 @@ func readNamed(ctx context.Context, path string, syntax Syntax, backend secrets.
 		return named
 	}
 	named.Locked = false
-	if layer, err := parse(&load.File{Data: plain.Text, Sealed: sealed, Plain: plain}, syntax); err == nil {
+	layer, err := parse(&load.File{Data: plain.Text, Sealed: sealed, Plain: plain}, syntax)
+	if sealed.Layout() != secrets.Flat && (err != nil || strings.Contains(path, ".gotmpl") && bytes.Contains(plain.Text, []byte("{{"))) {
+		named.Template = string(userfile.Clean(plain.Text))
+	}
+	if err == nil {
 		named.Marks = layer.Marks
-	} else {
+	} else if sealed.Layout() != secrets.Blob {
 		for _, leaf := range plain.Leaves {
 			named.Marks = append(named.Marks, Mark(leaf))
 		}

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,6 +51,16 @@ var caller = sync.OnceValues(func() (process, bool) {
 func IsCaller() bool {
 	_, ok := caller()
 	return ok
+}
+
+// temporaryValues is how helmfile names the files that it hands to Helm, secret or
+// not: [NAMESPACE-]RELEASE-values-HASH, with a hash that has no vowels.
+var temporaryValues = regexp.MustCompile(`^(.+)-values-[0-9b-df-hj-np-tv-z]{4,10}$`)
+
+// IsTemporaryValues reports whether helmfile made a values file for the release.
+func IsTemporaryValues(path, release string) bool {
+	name := temporaryValues.FindStringSubmatch(filepath.Base(path))
+	return name != nil && strings.HasSuffix(name[1], release)
 }
 
 func runtimeDirectory() string {

@@ -10,10 +10,11 @@ import (
 	"helm-secrets-diff/internal/values/load"
 )
 
-// The versions whose flags we accept. helmfile reads them to choose its own.
+// The versions whose flags we accept. helmfile reads them to choose its own,
+// and 'helmfile init' replaces a plugin that is older than it wants.
 const (
 	DiffVersion    = "3.15.11"
-	SecretsVersion = "4.7.0"
+	SecretsVersion = "4.7.4"
 )
 
 // RoleFlag, as the first argument, says which companion started the program.

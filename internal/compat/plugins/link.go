@@ -69,6 +69,12 @@ func (p Plugins) rivals() []string {
 	return rivals
 }
 
+// HasOtherSecrets reports whether 'helm secrets' is someone else's plugin.
+func HasOtherSecrets(directories []string) bool {
+	rivals := Plugins{Home: directories[0], Others: directories}.rivals()
+	return slices.ContainsFunc(rivals, func(rival string) bool { return pluginName(rival) == Secrets })
+}
+
 func isRival(plugin string) bool {
 	var manifest struct {
 		Name        string

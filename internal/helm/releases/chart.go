@@ -8,6 +8,8 @@ type Chart struct {
 	Name, Version string `json:"-"`
 	// Metadata is Chart.yaml, which each major of Helm reads into its own type.
 	Metadata json.RawMessage `json:"metadata"`
+	// Lock is Chart.lock, which has the versions of the subcharts.
+	Lock json.RawMessage `json:"lock"`
 	// Values are the defaults. After --reuse-values, they include the user's values.
 	Values    map[string]any `json:"values"`
 	Schema    []byte         `json:"schema"`

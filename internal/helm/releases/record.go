@@ -52,6 +52,8 @@ type Record struct {
 	EncodedChart json.RawMessage `json:"chart"`
 	// Written is when Helm finished with the revision, if the store says.
 	Written time.Time `json:"-"`
+	// History is where the revision was found.
+	History History `json:"-"`
 
 	chart func() (*Chart, error)
 }

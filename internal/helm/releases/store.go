@@ -14,6 +14,9 @@ import (
 	"helm-secrets-diff/internal/support/parallel"
 )
 
+// parallelReads is low because decoding a revision takes more than fetching it.
+const parallelReads = 8
+
 // Name identifies a release.
 type Name struct{ Namespace, Name string }
 
@@ -158,10 +161,10 @@ func (h History) Current(ctx context.Context) (*Record, error) {
 	return h.Get(ctx, revision)
 }
 
-// After returns the revisions that follow one, oldest first.
-func (h History) After(ctx context.Context, revision int) ([]*Record, error) {
-	later := slices.DeleteFunc(slices.Clone(h.entries), func(e entry) bool { return e.revision <= revision })
-	return parallel.Map(later, client.Parallel, func(e entry) (*Record, error) { return h.store.driver.get(ctx, e) })
+// Except returns all the revisions but one, oldest first.
+func (h History) Except(ctx context.Context, revision int) ([]*Record, error) {
+	others := slices.DeleteFunc(slices.Clone(h.entries), func(e entry) bool { return e.revision == revision })
+	return parallel.Map(others, parallelReads, func(e entry) (*Record, error) { return h.Get(ctx, e.revision) })
 }
 
 // Get returns one revision.
@@ -171,7 +174,11 @@ func (h History) Get(ctx context.Context, revision int) (*Record, error) {
 	}
 	for _, e := range h.entries {
 		if e.revision == revision {
-			return h.store.driver.get(ctx, e)
+			record, err := h.store.driver.get(ctx, e)
+			if err == nil {
+				record.History = h
+			}
+			return record, err
 		}
 	}
 	return nil, exit.Release.Errorf("release %s has no revision %d", h.Name.Name, revision)

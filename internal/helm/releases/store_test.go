@@ -35,10 +35,10 @@ func TestHistory(t *testing.T) {
 	}{
 		{nil, "not found"},
 		{statuses{Superseded, Uninstalled}, "was uninstalled"},
-		{statuses{Superseded, Deployed}, "from 2, with 0 later"},
-		{statuses{Superseded, Deployed, Failed, Failed}, "from 2, with 2 later"},
-		{statuses{Deployed, Deployed}, "from 2, with 0 later"},
-		{statuses{Failed, Failed}, "from 2, with 0 later"},
+		{statuses{Superseded, Deployed}, "from 2, with 1 others"},
+		{statuses{Superseded, Deployed, Failed, Failed}, "from 2, with 3 others"},
+		{statuses{Deployed, Deployed}, "from 2, with 1 others"},
+		{statuses{Failed, Failed}, "from 2, with 1 others"},
 		{statuses{"uninstalling"}, "has no deployed revision"},
 		{statuses{"pending-install"}, "helm uninstall app"},
 		{statuses{Deployed, "pending-upgrade"}, "helm rollback app"},
@@ -65,8 +65,8 @@ func describeStart(ctx context.Context, store Store) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	later, err := history.After(ctx, current.Revision)
-	return fmt.Sprintf("from %d, with %d later", current.Revision, len(later)), err
+	others, err := history.Except(ctx, current.Revision)
+	return fmt.Sprintf("from %d, with %d others", current.Revision, len(others)), err
 }
 
 func TestDecode(t *testing.T) {

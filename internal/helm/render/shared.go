@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"helm-secrets-diff/internal/values/keypath"
+	"helm-secrets-diff/internal/values/tree"
 )
 
 // Errors that both engines return.
@@ -19,17 +20,16 @@ func MissingDependencies(err error) error {
 	return fmt.Errorf("%w; run 'helm dependency build' first", err)
 }
 
-const defaultsName = "values.yaml"
+// DefaultsName is the name of a DefaultsFile.
+const DefaultsName = "values.yaml"
 
-// DefaultsFile lists the strings among a chart's default values as one file.
+// DefaultsFile lists a chart's default values and their paths as one file.
 func DefaultsFile(defaults map[string]any) File {
 	var b strings.Builder
-	for _, leaf := range keypath.Leaves(defaults) {
-		if value, ok := leaf.(string); ok {
-			b.WriteString(value + "\n")
-		}
+	for path, leaf := range keypath.Leaves(defaults) {
+		b.WriteString(keypath.Shape(path) + "\n" + tree.Text(leaf) + "\n")
 	}
-	return File{Name: defaultsName, Data: []byte(b.String())}
+	return File{Name: DefaultsName, Data: []byte(b.String())}
 }
 
 // Edited applies Request.Edit, which may be nil.

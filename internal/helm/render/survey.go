@@ -10,16 +10,16 @@ import (
 	"helm-secrets-diff/internal/values/keypath"
 )
 
-// Survey is what a chart's template actions mention. It only ever saves work:
-// it says which extra renders and which templates can be skipped.
+// Survey is what a chart's text says without being run: which extra renders and
+// which templates can be skipped, and which words are the chart's own.
 type Survey struct {
 	files   []File
 	actions []byte
 }
 
-// NewSurvey reads the chart's files and the values, since tpl can run either.
-func NewSurvey(chart Chart, values ...map[string]any) *Survey {
-	s := &Survey{files: chart.Files()}
+// NewSurvey reads a chart's files and the values, since tpl can run either.
+func NewSurvey(files []File, values ...map[string]any) *Survey {
+	s := &Survey{files: files}
 	for _, file := range s.files {
 		s.actions = appendActions(s.actions, file.Data)
 	}
@@ -46,9 +46,13 @@ func eachAction(template []byte, visit func(start, end int)) {
 	}
 }
 
+func isComment(action []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(action[2:], "- "), []byte("/*"))
+}
+
 // actionLength looks past a "}}" inside a string.
 func actionLength(action []byte) int {
-	if bytes.HasPrefix(bytes.TrimLeft(action[2:], "- "), []byte("/*")) {
+	if isComment(action) {
 		if end := bytes.Index(action, []byte("*/")); end >= 0 {
 			return end
 		}
@@ -93,15 +97,61 @@ func (s *Survey) MayVary() bool {
 // LooksUp reports whether the chart may read the cluster.
 func (s *Survey) LooksUp() bool { return mentions(s.actions, "lookup") }
 
+// lookupOfKind matches a call of lookup, with its kind if that is spelled out.
+var lookupOfKind = regexp.MustCompile(`(?:^|[\s({|-])lookup\s+(?:"[^"]*"\s+"(\w+)")?`)
+
+// ReadsSecrets reports whether the chart may look up a Secret.
+func (s *Survey) ReadsSecrets() bool {
+	return s.LooksUp() && slices.ContainsFunc(lookupOfKind.FindAllSubmatch(s.actions, -1), func(call [][]byte) bool {
+		return len(call[1]) == 0 || string(call[1]) == "Secret"
+	})
+}
+
+// PreRendered reports whether helmfile's chartify made the chart. Its files are
+// then the output of an earlier render, with the secrets in them as text.
+func (s *Survey) PreRendered() bool {
+	return slices.ContainsFunc(s.files, func(file File) bool {
+		rendered, ok := bytes.CutPrefix(file.Data, []byte(`{{ .Files.Get "files/`))
+		return ok && bytes.HasSuffix(bytes.TrimSpace(rendered), []byte(file.Name+`" }}`))
+	})
+}
+
+// Texts yields what the chart can put into a manifest. That leaves out its
+// manual and the comments in its templates, which are ordinary prose.
+func (s *Survey) Texts(yield func(File) bool) {
+	for _, file := range s.files {
+		if strings.EqualFold(path.Ext(file.Name), ".md") || path.Base(file.Name) == "NOTES.txt" {
+			continue
+		}
+		text, copied := File{Name: file.Name}, 0
+		eachAction(file.Data, func(start, end int) {
+			if isComment(file.Data[start:]) {
+				text.Data, copied = append(text.Data, file.Data[copied:start]...), end
+			}
+		})
+		text.Data = append(text.Data, file.Data[copied:]...)
+		if !yield(text) {
+			return
+		}
+	}
+}
+
 // Contains reports whether the chart's own files hold text, which is then public.
 func (s *Survey) Contains(text string) bool {
 	return slices.ContainsFunc(s.files, func(file File) bool { return bytes.Contains(file.Data, []byte(text)) })
 }
 
-// DistrustDefaults takes the default values out of Contains. Those of a stored
-// chart include the user's, after --reuse-values.
-func (s *Survey) DistrustDefaults() {
-	s.files = slices.DeleteFunc(s.files, func(file File) bool { return file.Name == defaultsName })
+// DefaultLines returns the lines of the chart's default values.
+func (s *Survey) DefaultLines() map[string]bool {
+	lines := map[string]bool{}
+	for _, file := range s.files {
+		if file.Name == DefaultsName {
+			for line := range strings.SplitSeq(string(file.Data), "\n") {
+				lines[line] = true
+			}
+		}
+	}
+	return lines
 }
 
 // Needed reports whether template may contribute to the objects whose
@@ -118,8 +168,8 @@ func (s *Survey) Needed(template File, sources []string) bool {
 
 var now = regexp.MustCompile(`([\s({|-])now([\s)}|.])`)
 
-// ShiftClock makes a template's "now" a little over a minute later, so that a
-// timestamp differs between two renders in the same second.
+// ShiftClock makes a template's "now" 400 days, an hour, a minute and a second
+// later, so that every part of a date differs between two renders.
 func ShiftClock(template []byte) []byte {
 	if !bytes.Contains(template, []byte("now")) {
 		return template
@@ -133,7 +183,7 @@ func ShiftClock(template []byte) []byte {
 				shifted = append(shifted, '"')
 			}
 			if i%2 == 0 {
-				piece = now.ReplaceAll(piece, []byte("$1(dateModify `61s` now)$2"))
+				piece = now.ReplaceAll(piece, []byte("$1(dateModify `9601h1m1s` now)$2"))
 			}
 			shifted = append(shifted, piece...)
 		}

@@ -3,7 +3,7 @@ package render
 import "testing"
 
 func TestShiftClock(t *testing.T) {
-	const later = "(dateModify `61s` now)"
+	const later = "(dateModify `9601h1m1s` now)"
 	for given, want := range map[string]string{
 		`now {{ now | date "now " }} now`: `now {{ ` + later + ` | date "now " }} now`,
 		`{{now}} {{ (now).Unix }}`:        `{{` + later + `}} {{ (` + later + `).Unix }}`,

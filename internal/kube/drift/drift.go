@@ -215,7 +215,7 @@ func (c *checker) describe(ctx context.Context, r *repair, fields map[string]any
 		change.Fields = append(change.Fields, field)
 	}
 	var err error
-	change.Old, err = r.Object.WithData(seen)
+	change.Old, err = r.Object.WithLiveData(seen)
 	if err == nil {
 		change.New, err = r.Object.WithData(fields)
 	}

@@ -59,11 +59,11 @@ func (p prediction) replace(stored diff.Change, options diff.Options) (diff.Chan
 	case p.result == nil:
 		return stored, nil
 	}
-	before, err := stored.Object().WithData(live.Tidy(p.Live))
+	before, err := stored.Object().WithLiveData(live.Tidy(p.Live))
 	if err != nil {
 		return stored, err
 	}
-	after, err := stored.New.WithData(live.Tidy(p.result))
+	after, err := stored.New.WithLiveData(live.Tidy(p.result))
 	if err != nil {
 		return stored, err
 	}

@@ -69,6 +69,8 @@ type Object struct {
 
 	Text string
 	Form Form
+	// Live is set when the content was read from the cluster, or merged with what was.
+	Live bool
 	// Base is the parsed object that this one was made from, or itself.
 	Base *Object
 
@@ -129,6 +131,15 @@ func (o *Object) WithData(data map[string]any) (*Object, error) {
 	out.Text, out.Form = strings.TrimSuffix(string(encoded), "\n"), Encoded
 	out.data = func() (map[string]any, error) { return data, nil }
 	return &out, nil
+}
+
+// WithLiveData is WithData for content that comes from the cluster.
+func (o *Object) WithLiveData(data map[string]any) (*Object, error) {
+	out, err := o.WithData(data)
+	if err == nil {
+		out.Live = true
+	}
+	return out, err
 }
 
 // As returns the object spelled in form.

@@ -5,8 +5,6 @@
 package classify
 
 import (
-	"encoding/base64"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,24 +25,10 @@ type Evidence struct {
 	// Named are the files of --mask-from, and Decrypted those that helmfile
 	// decrypted, for this release or any other.
 	Named, Decrypted []values.Named
-	// Keys are the patterns of --mask-key.
-	Keys []string
-}
-
-var (
-	credentialKey = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|.key|credential|dsn|connection[-_]?string|(^|[-_.])pin|salt)s?$`)
-	// referenceKey refers to a Secret, or to another kind of key.
-	referenceKey = regexp.MustCompile(`(?i)checksum|existing|pull[-_]?secret|automount|bypass|tls[-_]?secret|(topology|label|public)[-_]?key`)
-	// credentialValue is a private key, a URL with a password, or a webhook's address.
-	credentialValue = regexp.MustCompile(`PRIVATE KEY|://[^\s:/@]*:[^\s@]+@|(?i)://\S*(hooks?[./]|[?&](token|key|sig|password)=)`)
-	// placeholder is what a plain file holds in place of a secret that another file overrides.
-	placeholder = regexp.MustCompile(`(?i)^(|change[-_ ]?(me|it).*|replace.*|from[-_ ].*|\$\{.*\}|ref\+.*|.*placeholder.*|todo|tbd|x{3,}|\*+|dummy|overrid.*|unset|none|secret|set[-_ ](me|in).*|<.*>)$`)
-	WordLike    = regexp.MustCompile(`^[A-Za-z._/: -]+$`)
-)
-
-// IsCredential reports whether a key names a credential.
-func IsCredential(key string) bool {
-	return credentialKey.MatchString(key) && !referenceKey.MatchString(key)
+	// MaskKeys are the patterns of --mask-key, and ShowKeys those of --show-key.
+	MaskKeys, ShowKeys []string
+	// Untraced is set when values may have been decrypted out of our sight.
+	Untraced bool
 }
 
 // certainty says how a value came to count as secret.
@@ -66,23 +50,26 @@ type Classifier struct {
 	texts  map[string]bool
 	shapes map[string]bool
 	// named holds what --mask-from and helmfile know.
-	namedPaths  map[string]bool
-	namedSearch *scan.Scanner
-	keys        []*regexp.Regexp
+	namedPaths    map[string]bool
+	namedSearch   *scan.Scanner
+	templates     []template
+	masked, shown keyPatterns
+	untraced      bool
+	// Misses are the patterns of --mask-key that match no value.
+	Misses []Miss
 	// plain holds the supplied leaves that are not secret, by shape.
 	plain map[values.Mark]bool
 }
 
-// New prepares what is known for many lookups.
-func New(evidence Evidence) *Classifier {
+// New prepares what is known for many lookups. compared are the values of the
+// snapshots, which the patterns of --mask-key are expected to match.
+func New(evidence Evidence, compared ...map[string]any) *Classifier {
 	c := &Classifier{
 		blind: evidence.Supplied == nil, namedSearch: scan.New(), namedPaths: map[string]bool{},
 		exact: map[values.Mark]bool{}, texts: map[string]bool{}, shapes: map[string]bool{}, plain: map[values.Mark]bool{},
 	}
-	for _, pattern := range evidence.Keys {
-		// A pattern covers everything below what it matches.
-		c.keys = append(c.keys, regexp.MustCompile(`^`+keypath.Glob(strings.ToValidUTF8(pattern, "*"))+`($|[.\[])`))
-	}
+	c.masked, c.Misses = resolve(evidence.MaskKeys, compared)
+	c.shown, c.untraced = compile(evidence.ShowKeys), evidence.Untraced
 	for _, file := range evidence.Named {
 		for _, path := range file.Paths {
 			c.namedPaths[keypath.Shape(path)] = true
@@ -93,6 +80,13 @@ func New(evidence Evidence) *Classifier {
 			c.exact[s] = true
 			// A helmfile template may have put the value anywhere, in any form.
 			c.namedSearch.Add(s.Text, report.Span{Origin: report.Secret, Text: s.Path}, scan.Never)
+		}
+		if file.Template != "" {
+			c.templates = append(c.templates, newTemplate(file.Template))
+			for _, literal := range Literals(file.Template) {
+				c.namedSearch.Add(literal, report.Span{Origin: report.Payload}, scan.Never)
+				c.namedSearch.AddShort(literal)
+			}
 		}
 	}
 	if c.blind {
@@ -117,7 +111,7 @@ func New(evidence Evidence) *Classifier {
 func (c *Classifier) isMarked(path string, leaf any) bool {
 	value := tree.Text(leaf)
 	if c.exact[values.Mark{Path: path, Text: value}] || c.texts[value] || c.namedPaths[keypath.Shape(path)] ||
-		slices.ContainsFunc(c.keys, func(key *regexp.Regexp) bool { return key.MatchString(path) }) {
+		c.masked.match(path) || slices.ContainsFunc(c.templates, func(t template) bool { return t.mayDefine(path) }) {
 		return true
 	}
 	// Small numbers are equal too often by chance.
@@ -157,23 +151,6 @@ func listLengths(leaves map[string]any) map[string]int {
 	return lengths
 }
 
-// looksLikeCredential goes by the leaf's keys, by the name beside it in a
-// list of variables, and by its text.
-func (s stored) looksLikeCredential(path string) bool {
-	if credentialValue.MatchString(tree.Text(s.leaves[path])) {
-		return true
-	}
-	if variable, isValue := strings.CutSuffix(path, "].value"); isValue && IsCredential(tree.Text(s.leaves[variable+"].name"])) {
-		return true
-	}
-	keys := strings.Split(strings.ReplaceAll(keypath.Shape(path), "[]", ""), ".")
-	// Below "secret", these describe a Secret.
-	if slices.Contains([]string{"name", "secretName", "key", "type", "mountPath", "path"}, keys[len(keys)-1]) {
-		return false
-	}
-	return slices.ContainsFunc(keys[max(0, len(keys)-2):], IsCredential)
-}
-
 // isReplaced reports whether the user now gives a real, plain value in the leaf's place.
 func (c *Classifier) isReplaced(s stored, path string) bool {
 	now := c.supplied.leaves[path]
@@ -198,10 +175,14 @@ func (c *Classifier) classify(s stored, path string) certainty {
 		return notSecret // Booleans only choose branches.
 	case c.isMarked(path, leaf):
 		return certain
+	case c.untraced && !c.shown.match(path):
+		return presumed
 	case c.plain[values.Mark{Path: keypath.Shape(path), Text: value}]:
 		return notSecret
 	case c.shapes[keypath.Shape(path)]:
 		return certain
+	case c.shown.match(path):
+		return notSecret
 	}
 	// From here on, the value is known only from a stored release. Small
 	// numbers are counts and ports, even beside a credential.
@@ -217,36 +198,6 @@ func (c *Classifier) classify(s stored, path string) certainty {
 	return notSecret
 }
 
-// payloadSet holds the values of one side's Secrets.
-type payloadSet struct {
-	values []string
-	whole  map[string]bool
-	joined string
-}
-
-func payloadsOf(objects []*manifest.Object) *payloadSet {
-	set := &payloadSet{whole: map[string]bool{}}
-	for _, object := range objects {
-		if !object.IsSecret() {
-			continue
-		}
-		data, _ := object.Data()
-		payload, _ := manifest.Payload(data)
-		for _, value := range payload {
-			set.values = append(set.values, value)
-			set.whole[value], set.whole[base64.StdEncoding.EncodeToString([]byte(value))] = true, true
-		}
-	}
-	slices.Sort(set.values)
-	set.joined = strings.Join(set.values, "\x00")
-	return set
-}
-
-// holds reports whether a value went into a payload, whole or embedded.
-func (s *payloadSet) holds(value string) bool {
-	return s.whole[value] && len(value) >= 4 || len(value) >= scan.Shortest && strings.Contains(s.joined, value)
-}
-
 // Secrets are one snapshot's.
 type Secrets struct {
 	// ByPath holds each secret value as text.
@@ -255,6 +206,8 @@ type Secrets struct {
 	Presumed map[string]bool
 	// Payloads are the values of the snapshot's Secrets, sorted.
 	Payloads []string
+	// Shown are the values that --show-key vouches for.
+	Shown []string
 }
 
 // Secrets judges the values that objects were rendered with.
@@ -264,6 +217,8 @@ func (c *Classifier) Secrets(values map[string]any, objects []*manifest.Object) 
 	for path, leaf := range all.leaves {
 		if how := c.classify(all, path); how != notSecret {
 			found.ByPath[path], found.Presumed[path] = tree.Text(leaf), how == presumed
+		} else if c.shown.match(path) {
+			found.Shown = append(found.Shown, tree.Text(leaf))
 		}
 	}
 	return found

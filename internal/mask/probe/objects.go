@@ -15,7 +15,8 @@ type place struct {
 
 func placeOf(o *manifest.Object) place { return place{o.Source, o.Kind, o.Position} }
 
-func index(objects []*manifest.Object) *Objects {
+// Index makes objects easy to find.
+func Index(objects []*manifest.Object) *Objects {
 	r := &Objects{byID: map[manifest.ID][]*manifest.Object{}, byPlace: map[place]*manifest.Object{}}
 	for _, o := range objects {
 		r.byID[o.ID], r.byPlace[placeOf(o)] = append(r.byID[o.ID], o), o

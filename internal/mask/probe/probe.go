@@ -6,17 +6,11 @@ package probe
 
 import (
 	"errors"
-	"maps"
-	"reflect"
-	"slices"
 	"sync"
 
 	"helm-secrets-diff/internal/helm/render"
-	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan"
 	"helm-secrets-diff/internal/support/parallel"
-	"helm-secrets-diff/internal/values/keypath"
-	"helm-secrets-diff/internal/values/tree"
 )
 
 // Subject is what is to be rendered.
@@ -26,51 +20,42 @@ type Subject struct {
 	Secrets map[string]string
 	// Sources are the templates of interest.
 	Sources []string
-	// CRDs count as part of every render.
-	CRDs []*manifest.Object
+	// InChart reports whether a text is one of the chart's own words.
+	InChart func(string) bool
 }
 
 // Probe holds a snapshot's renders with stand-ins.
 type Probe struct {
 	*StandIns
+	// Exact is set when the snapshot's own chart rendered, not its successor.
+	Exact   bool
 	Renders [2]*Objects
 	// Again repeats the first render, and Real uses the snapshot's own values.
 	// Both are made on demand, and are nil if that fails.
 	Again, Real func() *Objects
 }
 
-func (s Subject) standIns(how strategy) *StandIns {
-	return newStandIns(how, s.Values, s.Secrets, slices.Sorted(maps.Keys(s.Secrets)))
+// Needless returns the probe of objects that depend on no secret: themselves.
+func Needless(objects *Objects) *Probe {
+	itself := func() *Objects { return objects }
+	return &Probe{StandIns: &StandIns{}, Exact: true, Renders: [2]*Objects{objects, objects}, Again: itself, Real: itself}
 }
 
-// Run returns nil if no chart renders under any strategy.
+// Run returns nil if no chart renders without the secrets.
 func (s Subject) Run(renderers []plan.Renderer) *Probe {
 	for _, r := range renderers {
-		var failed []*StandIns
-		for _, how := range strategies {
-			next := s.standIns(how)
-			repeats := func(earlier *StandIns) bool {
-				return (!r.LooksUp || earlier.keepPEM == how.keepPEM) && reflect.DeepEqual(earlier.values, next.values)
-			}
-			if slices.ContainsFunc(failed, repeats) || s.wouldInherit(r, next.Omitted) {
-				continue
-			}
-			if found := s.try(r, next); found != nil {
-				return found
-			}
-			failed = append(failed, next)
+		found := s.try(r, s.standIns(all(token), false))
+		if found == nil && r.LooksUp {
+			found = s.try(r, s.standIns(all(token), true))
+		}
+		if found == nil && len(s.Secrets) > 0 {
+			found = s.retry(r)
+		}
+		if found != nil {
+			return found
 		}
 	}
 	return nil
-}
-
-// wouldInherit reports whether leaving secrets out would bring them back as defaults.
-func (s Subject) wouldInherit(r plan.Renderer, omitted []string) bool {
-	if len(omitted) == 0 {
-		return false
-	}
-	defaults := keypath.Leaves(r.Inherited)
-	return slices.ContainsFunc(omitted, func(path string) bool { return tree.Text(defaults[path]) == s.Secrets[path] })
 }
 
 func (s Subject) try(r plan.Renderer, standIns *StandIns) *Probe {
@@ -80,15 +65,20 @@ func (s Subject) try(r plan.Renderer, standIns *StandIns) *Probe {
 		if err != nil {
 			return nil
 		}
-		return index(slices.Concat(objects, s.CRDs))
+		return Index(objects)
 	}
 	family := func(i int, shift bool) *Objects {
 		return run(plan.Variation{Values: standIns.values[i], Lookup: standIns.lookup(variants[i]), ShiftClock: shift && r.MayVary})
 	}
-	second := parallel.Start(func() (*Objects, error) { return family(1, true), nil })
-	p := &Probe{StandIns: standIns}
-	p.Renders[0] = family(0, false)
-	p.Renders[1], _ = second.Wait()
+	p := &Probe{StandIns: standIns, Exact: r.Exact}
+	if len(s.Secrets) == 0 && !r.MayVary && !r.LooksUp {
+		p.Renders[0] = family(0, false)
+		p.Renders[1] = p.Renders[0]
+	} else {
+		second := parallel.Start(func() (*Objects, error) { return family(1, true), nil })
+		p.Renders[0] = family(0, false)
+		p.Renders[1], _ = second.Wait()
+	}
 	if p.Renders[0] == nil || p.Renders[1] == nil {
 		return nil
 	}
@@ -105,7 +95,7 @@ func (s Subject) try(r plan.Renderer, standIns *StandIns) *Probe {
 // Errors returns the messages with which the chart fails under both families
 // of stand-ins. standIns is nil if either renders.
 func (s Subject) Errors(r plan.Renderer) (standIns *StandIns, messages [2]string) {
-	standIns = s.standIns(strategies[0])
+	standIns = s.standIns(all(token), false)
 	for i, v := range variants {
 		_, err := r.Render(plan.Variation{Values: standIns.values[i], Lookup: standIns.lookup(v)})
 		failure, failed := errors.AsType[render.Error](err)

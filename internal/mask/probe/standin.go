@@ -2,7 +2,9 @@ package probe
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -38,8 +40,8 @@ var variants = [2]*variant{
 }
 
 func newVariant(block, digits string, blocks int, numbers [4]int, shift int) *variant {
-	token := regexp.MustCompile(fmt.Sprintf(`(?:%s[%s]){%d}|\d+`, block, digits, blocks))
-	return &variant{block, digits, blocks, numbers, shift, token}
+	pattern := regexp.MustCompile(fmt.Sprintf(`(?:%s[%s]){%d}|\d+`, block, digits, blocks))
+	return &variant{block, digits, blocks, numbers, shift, pattern}
 }
 
 const (
@@ -49,8 +51,6 @@ const (
 	placeholders     = unicode.MaxRune - firstPlaceholder
 	// lookedUp numbers the stand-in for every value of a looked-up Secret.
 	lookedUp = 999999
-	// Secrets shorter than this may be enum values.
-	shortSecret = 16
 )
 
 func (v *variant) text(index int) string {
@@ -61,10 +61,10 @@ func (v *variant) text(index int) string {
 	return b.String()
 }
 
-func (v *variant) index(token string) int {
+func (v *variant) index(text string) int {
 	index := 0
-	for i := len(v.block); i < len(token); i += len(v.block) + 1 {
-		index = index*10 + strings.IndexByte(v.digits, token[i])
+	for i := len(v.block); i < len(text); i += len(v.block) + 1 {
+		index = index*10 + strings.IndexByte(v.digits, text[i])
 	}
 	return index
 }
@@ -87,80 +87,67 @@ func (v *variant) reshape(text string) string {
 	}, text)
 }
 
-// A strategy says what replaces each secret. They are tried in order until the
-// chart renders.
-type strategy struct {
-	// reshape and omit pick the secrets that get no token.
-	reshape, omit func(text string) bool
-	// keepPEM leaves multi-line values of looked-up Secrets real, for charts
-	// that parse the certificate they made earlier.
-	keepPEM bool
-}
+// treatment says what takes a secret's place.
+type treatment int
 
-func never(string) bool            { return false }
-func always(string) bool           { return true }
-func isShort(text string) bool     { return len(text) < shortSecret }
-func isMultiline(text string) bool { return strings.Contains(strings.TrimSpace(text), "\n") }
+const (
+	// token is a stand-in that depends on the secret's path alone.
+	token treatment = iota
+	// reshaped has the secret's own length and punctuation.
+	reshaped
+	// omitted leaves the chart's default.
+	omitted
+	// untouched is the secret itself. It is only for finding out what a chart rejects.
+	untouched
+)
 
-func isStructured(text string) bool {
-	return strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) ||
-		!strings.ContainsFunc(text, unicode.IsLetter)
-}
-
-var strategies = []strategy{
-	{reshape: never, omit: never},
-	{reshape: never, omit: never, keepPEM: true},
-	{reshape: isStructured, omit: never, keepPEM: true},
-	{reshape: always, omit: never, keepPEM: true},
-	{reshape: never, omit: isShort, keepPEM: true},
-	{reshape: never, omit: isMultiline, keepPEM: true},
-	{reshape: always, omit: func(text string) bool { return isShort(text) || isMultiline(text) }, keepPEM: true},
-}
-
-// StandIns are one side's values under one strategy.
+// StandIns are a snapshot's values without its secrets, in two families.
 type StandIns struct {
-	strategy
 	paths []string
 	// numbers leads from a variant's stand-in to the index of its path.
 	numbers map[*variant]map[string]int
 	values  [2]map[string]any
+	// keepPEM lets a chart parse the certificate that it looks up.
+	keepPEM bool
 	// Shaped is set when a stand-in has a secret's own length and punctuation.
-	Shaped  bool
-	Omitted []string
+	Shaped bool
+	// Omitted holds the secrets that have no stand-in.
+	Omitted map[string]bool
 }
 
-// newStandIns replaces the secrets, which are given in the order of paths.
-func newStandIns(p strategy, values map[string]any, secrets map[string]string, paths []string) *StandIns {
-	s := &StandIns{strategy: p, paths: paths, numbers: map[*variant]map[string]int{variants[0]: {}, variants[1]: {}}}
+func (s Subject) standIns(treat func(path string) treatment, keepPEM bool) *StandIns {
+	paths := slices.Sorted(maps.Keys(s.Secrets))
+	out := &StandIns{paths: paths, keepPEM: keepPEM, Omitted: map[string]bool{}, numbers: map[*variant]map[string]int{variants[0]: {}, variants[1]: {}}}
 	indexes, ordinals := make(map[string]int, len(paths)), map[string]int{}
-	leaves := keypath.Leaves(values)
+	leaves := keypath.Leaves(s.Values)
 	for index, path := range paths {
 		indexes[path] = index
-		if p.omit(secrets[path]) {
-			s.Omitted = append(s.Omitted, path)
-		}
 		if _, isString := leaves[path].(string); !isString {
 			ordinals[path] = len(ordinals)
 		}
 	}
 	for i, v := range variants {
-		s.values[i] = keypath.Replace(values, func(path string, leaf any) (any, bool) {
-			text, isSecret := secrets[path]
-			if !isSecret {
+		out.values[i] = keypath.Replace(s.Values, func(path string, leaf any) (any, bool) {
+			text, isSecret := s.Secrets[path]
+			switch {
+			case !isSecret || treat(path) == untouched:
 				return leaf, true
+			case treat(path) == omitted:
+				out.Omitted[text] = true
+				return nil, false
 			}
-			return s.replace(v, indexes[path], ordinals[path], leaf), !p.omit(text)
+			return out.replace(v, treat(path), indexes[path], ordinals[path], leaf), true
 		})
 	}
-	return s
+	return out
 }
 
-func (s *StandIns) replace(v *variant, index, ordinal int, leaf any) any {
+func (s *StandIns) replace(v *variant, how treatment, index, ordinal int, leaf any) any {
 	text := tree.Text(leaf)
 	_, isString := leaf.(string)
 	standIn := v.reshape(text)
 	switch {
-	case s.reshape(text) && standIn != text:
+	case how == reshaped && standIn != text:
 		s.Shaped = true
 	case isString:
 		standIn = v.text(index)
@@ -186,26 +173,34 @@ func (s *StandIns) replace(v *variant, index, ordinal int, leaf any) any {
 // lookup returns the stand-in for the values of looked-up Secrets.
 func (s *StandIns) lookup(v *variant) func(string) string {
 	return func(value string) string {
-		if value == "" || s.keepPEM && isMultiline(value) {
+		switch {
+		case value == "":
 			return value
+		case s.keepPEM && strings.Contains(value, "-----BEGIN "):
+			// Parsers skip what precedes the block, but it changes every digest and encoding.
+			return v.text(lookedUp) + "\n" + value
+		default:
+			return v.text(lookedUp)
 		}
-		return v.text(lookedUp)
 	}
 }
 
 // Abstract replaces the tokens in text with placeholders, which are the same
 // for both variants.
 func (s *StandIns) Abstract(family int, text string) string {
+	if len(s.paths) == 0 {
+		return text
+	}
 	v := variants[family]
-	return v.token.ReplaceAllStringFunc(text, func(token string) string {
-		index, isNumber := s.numbers[v][token]
-		if !isNumber && token[0] <= '9' {
-			return token
+	return v.token.ReplaceAllStringFunc(text, func(found string) string {
+		index, isNumber := s.numbers[v][found]
+		if !isNumber && found[0] <= '9' {
+			return found
 		} else if !isNumber {
-			index = v.index(token)
+			index = v.index(found)
 		}
 		if index < 0 || index >= min(len(s.paths), placeholders) {
-			return token
+			return found
 		}
 		return string(rune(firstPlaceholder + index))
 	})

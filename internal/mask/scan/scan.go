@@ -100,6 +100,13 @@ func (s *Scanner) Add(value string, as report.Span, harmless func(string) bool) 
 	s.addEncodings([]byte(value), needle{span: report.Span{Origin: report.Derived}, encoded: true})
 }
 
+// AddShort lets HasShort find a value that is too short for Add as a payload.
+func (s *Scanner) AddShort(value string) {
+	if len(value) < Shortest {
+		s.short[strings.ToLower(value)] = true
+	}
+}
+
 // Escaped returns text as it stands between double quotes.
 func Escaped(text string) string {
 	quoted := strconv.Quote(text)

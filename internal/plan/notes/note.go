@@ -22,6 +22,7 @@ const (
 	Autoscaled  Kind = "autoscaled"
 	Retry       Kind = "release-state"
 	Masking     Kind = "masking"
+	Emptied     Kind = "emptied"
 	Warning     Kind = "warning"
 )
 

@@ -93,6 +93,30 @@ func Replace(values map[string]any, change func(path string, leaf any) (any, boo
 	return out.(map[string]any)
 }
 
+// Pick returns the part of values that has the wanted leaves. A list with one of
+// them stays whole, since Helm replaces lists whole.
+func Pick(values map[string]any, wanted func(path string) bool) map[string]any {
+	var pick func(parent string, values map[string]any) map[string]any
+	pick = func(parent string, values map[string]any) map[string]any {
+		picked := map[string]any{}
+		for key, value := range values {
+			if table, isTable := value.(map[string]any); isTable {
+				if below := pick(Key(parent, key), table); len(below) > 0 {
+					picked[key] = below
+				}
+				continue
+			}
+			for path := range Leaves(map[string]any{key: value}) {
+				if wanted(strings.TrimPrefix(parent+"."+path, ".")) {
+					picked[key] = value
+				}
+			}
+		}
+		return picked
+	}
+	return pick("", values)
+}
+
 // Glob compiles a pattern in which * stands for any text, as a regular
 // expression without anchors.
 func Glob(pattern string) string {

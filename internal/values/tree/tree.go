@@ -85,3 +85,29 @@ func Text(leaf any) string {
 		return ""
 	}
 }
+
+// MapText returns a deep copy of values, with change applied to every key and string.
+func MapText(values map[string]any, change func(string) string) map[string]any {
+	var walk func(node any) any
+	walk = func(node any) any {
+		switch node := node.(type) {
+		case map[string]any:
+			return MapText(node, change)
+		case []any:
+			out := make([]any, len(node))
+			for i, child := range node {
+				out[i] = walk(child)
+			}
+			return out
+		case string:
+			return change(node)
+		default:
+			return node
+		}
+	}
+	out := make(map[string]any, len(values))
+	for key, child := range values {
+		out[change(key)] = walk(child)
+	}
+	return out
+}

@@ -1,0 +1,47 @@
+package classify
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"helm-secrets-diff/internal/mask/words"
+	"helm-secrets-diff/internal/values/keypath"
+)
+
+// template is a secrets file that helmfile renders before it is YAML. Which
+// values it gave cannot be read from it, so any value counts that it could have
+// given: by its keys, or by its text.
+type template struct{ words words.Set }
+
+func newTemplate(text string) template {
+	t := template{words.Set{}}
+	t.words.Add(text)
+	return t
+}
+
+func (t template) mayDefine(path string) bool { return words.Covers(keypath.Shape(path), t.words) }
+
+var templateKeywords = strings.Fields("if else end range with eq ne and or not default quote toYaml indent nindent b64enc true false")
+
+// Literals returns the texts of a template that may be values: each line after
+// its key, and each word that is not a key, a variable or a keyword.
+func Literals(template string) []string {
+	var literals []string
+	for line := range strings.Lines(template) {
+		if strings.HasPrefix(strings.TrimSpace(line), "#") {
+			continue
+		}
+		if _, value, found := strings.Cut(line, ": "); found && !strings.Contains(value, "{{") {
+			literals = append(literals, strings.Trim(value, "\"' \n"))
+		}
+		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`{}[]()"',|`, r) }) {
+			isName := strings.HasSuffix(word, ":") || strings.Contains(line, "{{") && (word[0] == '.' || word[0] == '$' || slices.Contains(templateKeywords, word))
+			word = strings.Trim(word, "-")
+			if !isName && len(word) > 2 {
+				literals = append(literals, word)
+			}
+		}
+	}
+	return literals
+}

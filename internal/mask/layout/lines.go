@@ -1,0 +1,133 @@
+package layout
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The parser says where each node starts, but not where it ends. So a field
+// has the lines up to the next one, less the comments that precede that.
+
+// assign gives each line to its field. It fails if two fields share a line.
+func (f *Field) assign(lines []string) bool {
+	var fields []*Field
+	for field := range f.All {
+		if field.line > 0 {
+			fields = append(fields, field)
+		}
+	}
+	end := &Field{Key: endKey, line: len(lines) + 1}
+	fields = append(fields, end)
+	taken := 0
+	for i, field := range fields {
+		field.Above = lines[taken : field.line-1]
+		if field == end {
+			break
+		}
+		next := fields[i+1].line
+		if next <= field.line || next > end.line || !field.take(lines[field.line-1:next-1]) {
+			return false
+		}
+		taken = field.line - 1 + len(field.Lines) + len(field.Block)
+	}
+	f.Fields = append(f.Fields, end)
+	return true
+}
+
+// take keeps those of lines that spell the field.
+func (f *Field) take(lines []string) bool {
+	column := min(len(f.Lead), len(lines[0]))
+	f.Lead, f.Text = lines[0][:column], lines[0][column:]
+	if strings.Trim(f.Lead, " -?:\t") != "" {
+		return false
+	}
+	f.cutHead()
+	for len(lines) > 1 && !f.reaches(lines[len(lines)-1]) {
+		lines = lines[:len(lines)-1]
+	}
+	f.Lines = lines
+	isFlow := f.node.Style&yaml.FlowStyle != 0
+	if len(lines) > 1 && (isFlow || f.isBlockScalar()) {
+		f.Lines, f.Block = lines[:1], lines[1:]
+	}
+	for _, line := range f.Lines[1:] {
+		f.Text = unfold(f.Text, line, f.node.Style)
+	}
+	if len(f.Lines) > 1 && f.Head != "" {
+		f.Head = strings.TrimRight(f.Head, " \r") + " "
+	}
+	if isFlow {
+		f.Value = strings.Join(append([]string{f.Text}, f.Block...), "\n")
+	}
+	return true
+}
+
+func (f *Field) isBlockScalar() bool { return f.node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 }
+
+// cutHead moves the key out of Text. However a key is spelled, that takes at
+// least as many bytes as it has.
+func (f *Field) cutHead() {
+	if f.Key == "" {
+		return
+	}
+	for at := len(f.Key); at < len(f.Text); at++ {
+		rest := strings.TrimLeft(f.Text[at+1:], " \t")
+		if f.Text[at] == ':' && (len(rest) < len(f.Text[at+1:]) || strings.TrimSpace(rest) == "") {
+			f.Head, f.Text = strings.TrimSuffix(f.Text, rest), rest
+			return
+		}
+	}
+	// A very long key stands alone, after a question mark.
+	f.Head, f.Text = f.Text+" ", ""
+}
+
+// reaches reports whether the field's value goes on as far as line.
+func (f *Field) reaches(line string) bool {
+	text := strings.TrimSpace(line)
+	switch {
+	case text == "":
+		return false
+	case text[0] != '#' && strings.Trim(text, "- ") != "":
+		return true
+	case f.isBlockScalar() && f.Key == "":
+		return len(Indent(line)) > strings.LastIndexByte(f.Lead, '-')
+	case f.isBlockScalar():
+		return len(Indent(line)) > len(f.Lead)
+	}
+	// It looks like a comment or a bare dash, unless it ends a quoted text.
+	quoted := f.node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
+	return quoted && strings.Contains(f.Value, "#") && strings.ContainsAny(text[len(text)-1:], `"'`)
+}
+
+// unfold joins a folded scalar's next line to it. Where writers fold depends on
+// a secret's length, so the lines of two renders would not correspond.
+func unfold(text, next string, style yaml.Style) string {
+	text, next = strings.TrimRight(text, "\r"), strings.TrimLeft(next, " \t")
+	backslashes := len(text) - len(strings.TrimRight(text, `\`))
+	switch {
+	case style&yaml.DoubleQuotedStyle != 0 && backslashes%2 == 1:
+		return text[:len(text)-1] + next
+	case text == "":
+		return next
+	default:
+		return text + " " + next
+	}
+}
+
+// Indent returns the spaces that a line starts with.
+func Indent(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " "))] }
+
+// Dedent returns the indentation that lines share, and the lines without it.
+func Dedent(lines []string) (indent string, rows []string) {
+	found := false
+	for _, line := range lines {
+		if strings.TrimSpace(line) != "" && (!found || len(Indent(line)) < len(indent)) {
+			indent, found = Indent(line), true
+		}
+	}
+	for _, line := range lines {
+		rows = append(rows, strings.TrimPrefix(line, indent))
+	}
+	return indent, rows
+}

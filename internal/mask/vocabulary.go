@@ -1,0 +1,70 @@
+package mask
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"helm-secrets-diff/internal/helm/render"
+	"helm-secrets-diff/internal/mask/outline"
+	"helm-secrets-diff/internal/mask/words"
+)
+
+// wordsOf collects a side's public words: its release's name, its plain
+// values, and its chart's text and defaults.
+func (m *masker) wordsOf(s *side) words.Set {
+	set, chart := words.Set{}, s.Chart()
+	set.Add(s.Release.String())
+	for object := range s.own {
+		set.Add(object.Source + " " + object.APIVersion + " " + object.Kind)
+	}
+	// Where a file could not be read, any value may be one of its secrets.
+	trusted := m.blackout() == ""
+	set.AddValues(s.values, func(path string) bool { return trusted && s.ByPath[path] == "" })
+	// After --reuse-values, a default that the user overrides was the user's too.
+	set.AddValues(chart.Defaults, func(path string) bool { return s.leaves()[path] == nil })
+	for file := range chart.Texts {
+		if !m.hasSecretsAsText(s) || file.Name == render.DefaultsName || file.Name == "Chart.yaml" {
+			set.Add(string(file.Data))
+		}
+	}
+	return set
+}
+
+// isPublicWords reports whether each word of a claim is public, and none is a
+// known secret. own is the side that the text comes from.
+func (m *masker) isPublicWords(own *side, c claim) bool {
+	text := strings.TrimSpace(c.text)
+	sets := []words.Set{words.Values()}
+	// A field's name is no reason to show a value of that one word, such as "password".
+	if c.part != valuePart || strings.ContainsAny(text, ". ") {
+		sets = append(sets, words.Fields())
+	}
+	for _, s := range m.sides() {
+		sets = append(sets, s.words())
+	}
+	// An earlier revision's chart is decoded only if its words are needed.
+	if !words.Covers(text, sets...) && !words.Covers(text, append(sets, own.words())...) {
+		return false
+	}
+	if c.part == keyPart {
+		return !m.known.pieces().HasWord(text)
+	}
+	return !saysTooLittle(c) && !m.known.pieces().HasPiece(text)
+}
+
+// saysTooLittle is true of a single letter and a small number. Every chart has
+// them all, so they prove nothing, and may be a secret's start or its length.
+// Kubernetes' own counts and ports are let through.
+func saysTooLittle(c claim) bool {
+	const digits, smallNumber = "0123456789", 3
+	value := c.text
+	if c.part == rowPart {
+		value = strings.Trim(value[len(outline.Label(value)):], `"' `)
+	}
+	if value == "" || strings.Trim(value, digits) != "" {
+		return utf8.RuneCountInString(value) == 1 && strings.ContainsFunc(value, unicode.IsLetter)
+	}
+	isCount := c.part == valuePart && c.field.Key != "value" && c.field.Key != "" && c.field.Text == value && words.Covers(c.field.Key, words.Fields())
+	return len(value) <= smallNumber && !isCount
+}

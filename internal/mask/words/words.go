@@ -1,0 +1,103 @@
+// Package words tells whether a text is made of words that are known to be
+// public. It is the proof for text that no render can reproduce.
+//
+// It may import values/keypath and values/tree.
+package words
+
+import (
+	"index/suffixarray"
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+
+	"helm-secrets-diff/internal/values/keypath"
+	"helm-secrets-diff/internal/values/tree"
+)
+
+// Set holds words in lower case. A word is a run of letters and digits.
+type Set map[string]struct{}
+
+func split(text string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// Add adds the words of a text.
+func (s Set) Add(text string) {
+	for word := range split(text) {
+		s[word] = struct{}{}
+	}
+}
+
+// AddValues adds the keys of values, and those of the leaves that are plain.
+func (s Set) AddValues(values map[string]any, plain func(path string) bool) {
+	for path, leaf := range keypath.Leaves(values) {
+		s.Add(keypath.Shape(path))
+		if plain(path) {
+			s.Add(tree.Text(leaf))
+		}
+	}
+}
+
+// Covers reports whether each word of text is in one of the sets.
+func Covers(text string, sets ...Set) bool {
+	for word := range split(text) {
+		if !slices.ContainsFunc(sets, func(s Set) bool { _, has := s[word]; return has }) {
+			return false
+		}
+	}
+	return true
+}
+
+// Secrets finds known secrets, and pieces of them, that happen to be made of
+// public words.
+type Secrets struct{ index *suffixarray.Index }
+
+// The shortest text that counts as a piece: as a whole value at either end of a
+// secret, as a whole value anywhere in one, and as part of a value. Shorter
+// ones match by chance, and would spell out the secret by where the blanks fall.
+const (
+	shortestEnd   = 2
+	shortestWhole = 4
+	shortestPart  = 8
+)
+
+// edge marks the ends of each secret in the index.
+const edge = "\x00"
+
+// NewSecrets indexes the secrets.
+func NewSecrets(secrets []string) Secrets {
+	return Secrets{suffixarray.New([]byte(strings.ToLower(edge + strings.Join(secrets, edge) + edge)))}
+}
+
+func (s Secrets) has(text string) bool { return len(s.index.Lookup([]byte(text), 1)) > 0 }
+
+// HasWord reports whether a word of text is a whole secret.
+func (s Secrets) HasWord(text string) bool {
+	for word := range split(text) {
+		if s.has(edge + word + edge) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasPiece reports whether a value is, or holds, a secret or a piece of one.
+func (s Secrets) HasPiece(value string) bool {
+	value = strings.ToLower(strings.TrimSpace(value))
+	atEnd := func(text string) bool { return s.has(edge+text) || s.has(text+edge) }
+	if len(value) >= shortestEnd && atEnd(value) || len(value) >= shortestWhole && s.has(value) || s.HasWord(value) {
+		return true
+	}
+	for word := range split(value) {
+		if len(word) >= shortestWhole && atEnd(word) {
+			return true
+		}
+	}
+	for at := 0; at+shortestPart <= len(value); at++ {
+		if part := value[at : at+shortestPart]; strings.Count(part, " ") < shortestPart/2 && s.has(part) {
+			return true
+		}
+	}
+	return false
+}
