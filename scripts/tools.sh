@@ -10,6 +10,7 @@ HELM3=3.19.0
 HELM4=4.2.0
 HELMFILE=1.5.2
 SOPS=3.12.2
+KUSTOMIZE=5.8.1
 KUBERNETES=1.34.3
 ETCD=3.4.16
 GOLANGCI_LINT=2.12.2
@@ -82,6 +83,7 @@ for set; do
 		helm 4 $HELM4
 		tool helmfile helmfile helmfile github.com/helmfile/helmfile $HELMFILE
 		tool sops sops go-sops github.com/getsops/sops/v3/cmd/sops $SOPS
+		tool kustomize kustomize kustomize sigs.k8s.io/kustomize/kustomize/v5 $KUSTOMIZE
 		# The baseline is built from this module's own dependency.
 		go build -ldflags '-s -w' -o "$tools/bin/helm-diff" github.com/databus23/helm-diff/v3
 		if has_conda; then

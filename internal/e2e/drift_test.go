@@ -121,6 +121,28 @@ func TestTerraformProtocol(t *testing.T) {
 	contains(t, ask(u, 1, `, "kubecontext": "test"`).Stderr, "kubecontext")
 }
 
+// Helm describes a failed revision by its error, and the token goes into Terraform's state.
+func TestTerraformTokenHoldsNoSecret(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, 3)
+	token := func() string {
+		command := u.command("helm secrets-diff terraform")
+		command.Stdin = strings.NewReader(`{"release": "app"}`)
+		return testbed.Run(command).String()
+	}
+	u.seal("secrets.yaml", password("first-Pw1")+"other: quoted by-the-Server\n")
+	u.write("chart/templates/hook.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, labels: {a: "{{ .Values.other }}"}, annotations: {helm.sh/hook: post-install}}}`)
+	u.run(1, "helm-sops install app ./chart -f secrets.yaml")
+	contains(t, u.run(0, "helm history app -o json").Stdout, "by-the-Server")
+	contains(t, token(), `"token":"revision-1"`)
+	lacks(t, token(), "by-the-Server")
+
+	u.run(0, "helm-sops upgrade app ./chart -f secrets.yaml --description", "set to first-Pw1")
+	contains(t, token(), `"token":"revision-2"`)
+	u.run(0, "helm-sops upgrade app ./chart -f secrets.yaml --description revision-2")
+	contains(t, token(), `"token":"revision-2"`)
+}
+
 func TestTerraformExample(t *testing.T) {
 	t.Parallel()
 	if _, err := os.Stat(testbed.Tool("tofu")); err != nil {

@@ -66,7 +66,10 @@ func (m *masker) learnSecrets() {
 		m.learnValues(s)
 	}
 	for _, text := range slices.Concat(unnamed, slices.Sorted(slices.Values(m.plan.After.LookedUp))) {
-		m.known.add(text, report.Span{Origin: report.Payload}, m.isPublicPayload)
+		// A chart mostly looks up its own Secrets.
+		if m.old == nil || !m.old.hasPayload(text) {
+			m.known.add(text, report.Span{Origin: report.Payload}, m.isPublicPayload)
+		}
 	}
 	for _, s := range m.sides() {
 		m.learnPayloads(s)

@@ -53,6 +53,12 @@ func usesOf(lines []line) (uses map[string]*use, order []string) {
 // noteEmptied finds the fields of an object that lose a secret. Where the
 // chart's default takes its place in a Secret, it says so in new.
 func (m *masker) noteEmptied(object *manifest.Object, old, new []line) {
+	if !slices.ContainsFunc(old, func(l line) bool { return !l.IsPublic() }) {
+		return
+	}
+	if m.isUntouched(object) {
+		new = m.lines(object, m.bodyView(object.Form)) // Its lines were not divided into fields.
+	}
 	before, _ := usesOf(old)
 	after, order := usesOf(new)
 	// A key that was renamed has no counterpart.

@@ -173,6 +173,8 @@ func (m *masker) judge(s subject, c claim, dependent func() func(claim) bool) re
 		return report.Unknown
 	case !s.Live && !m.confidential() && !s.side.holdsSecrets():
 		return report.Public
+	case !s.Live && m.isLiteral(c):
+		return report.Public
 	case looksLikeCredential(c):
 		return report.Payload
 	case s.Live:

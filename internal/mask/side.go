@@ -32,6 +32,8 @@ type side struct {
 	probe func() *probe.Probe
 	// words returns the public words that the side contributes.
 	words func() words.Set
+	// literals returns the lines of the chart's text, trimmed.
+	literals func() map[string]bool
 }
 
 func (m *masker) newSide(snapshot *plan.Snapshot, values map[string]any) *side {
@@ -55,6 +57,7 @@ func (m *masker) newSide(snapshot *plan.Snapshot, values map[string]any) *side {
 		return s.subject().Run(s.renderers())
 	})
 	s.leaves = sync.OnceValue(func() map[string]any { return keypath.Leaves(values) })
+	s.literals = sync.OnceValue(func() map[string]bool { return m.literalsOf(s) })
 	s.words = sync.OnceValue(func() words.Set { return m.wordsOf(s) })
 	return s
 }
@@ -75,6 +78,11 @@ func (s *side) renderers() []plan.Renderer {
 		return nil
 	}
 	return s.Renderers()
+}
+
+func (s *side) hasPayload(text string) bool {
+	_, found := slices.BinarySearch(s.Payloads, text)
+	return found
 }
 
 func (s *side) fresh() bool { return s.Source == plan.Rendered }

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -67,4 +68,31 @@ func saysTooLittle(c claim) bool {
 	}
 	isCount := c.part == valuePart && c.field.Key != "value" && c.field.Key != "" && c.field.Text == value && words.Covers(c.field.Key, words.Fields())
 	return len(value) <= smallNumber && !isCount
+}
+
+func (m *masker) literalsOf(s *side) map[string]bool {
+	literals := map[string]bool{}
+	if m.hasSecretsAsText(s) {
+		return literals
+	}
+	for file := range s.Chart().Texts {
+		for text := range strings.Lines(string(file.Data)) {
+			if file.Name != render.DefaultsName {
+				literals[strings.Trim(text, "- \t\r\n")] = true
+			}
+		}
+	}
+	return literals
+}
+
+// isLiteral reports whether a chart has the claim's whole line as it stands.
+// That holds even if a secret shares some of its words.
+func (m *masker) isLiteral(c claim) bool {
+	text := c.text
+	if c.part == valuePart {
+		text = c.field.Head + c.field.Text
+	}
+	text = strings.Trim(text, "- \t\r")
+	// A lone word may be a line of the chart by chance.
+	return c.part != keyPart && strings.Contains(text, " ") && slices.ContainsFunc(m.sides(), func(s *side) bool { return s.literals()[text] })
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"helm-secrets-diff/internal/helm/releases"
@@ -61,10 +62,13 @@ func inheritedValues(ctx context.Context, record *releases.Record, next *rendere
 	supplied := map[string]bool{}
 	for _, other := range append(earlier, previous) {
 		for path, leaf := range keypath.Leaves(other.Values) {
-			supplied[path] = supplied[path] || other.Revision < record.Revision && leaf != nil && defaults[path] == leaf
+			// When a reused value is unset, Helm writes the null back into the revision that had it.
+			supplied[path] = supplied[path] || other.Revision < record.Revision && (leaf == nil || defaults[path] == leaf)
 		}
 	}
-	return keypath.Pick(stored.Values, func(path string) bool { return supplied[path] })
+	return keypath.Pick(stored.Values, func(path string) bool {
+		return slices.ContainsFunc(keypath.Lineage(path), func(above string) bool { return supplied[above] })
+	})
 }
 
 // hasDefaultsOf reports whether a chart has every text among the stored defaults.

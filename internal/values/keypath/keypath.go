@@ -41,6 +41,20 @@ func LastKey(path string) string {
 	return path[strings.LastIndexByte(path, '.')+1:]
 }
 
+// Lineage returns the paths of the maps and lists that lead to path, and path itself.
+func Lineage(path string) []string {
+	var paths []string
+	for at := 0; at < len(path); at++ {
+		switch path[at] {
+		case '\\':
+			at++
+		case '.', '[':
+			paths = append(paths, path[:at])
+		}
+	}
+	return append(paths, path)
+}
+
 // Leaves returns every scalar in values by its path.
 func Leaves(values map[string]any) map[string]any {
 	leaves := map[string]any{}

@@ -50,3 +50,13 @@ func TestReplaceCopies(t *testing.T) {
 		t.Errorf("got %v from %v", got, original)
 	}
 }
+
+func TestLineageAndPick(t *testing.T) {
+	if got := fmt.Sprint(Lineage(`a\.b.list[0].c`)); got != `[a\.b a\.b.list a\.b.list[0] a\.b.list[0].c]` {
+		t.Errorf("got %s", got)
+	}
+	values := map[string]any{"db": map[string]any{"host": "h", "users": []any{"a", "b"}}, "other": map[string]any{"x": 1}}
+	if got := fmt.Sprint(Pick(values, func(path string) bool { return path == "db.users[1]" })); got != "map[db:map[users:[a b]]]" {
+		t.Errorf("got %s", got)
+	}
+}
