@@ -51,6 +51,8 @@ func (m *masker) changes(changes []diff.Change, found []notes.Note) []report.Cha
 }
 
 func (m *masker) change(c diff.Change) report.Change {
+	clear(m.layouts)
+	clear(m.outlines)
 	object := c.Object()
 	id := m.identity(object)
 	out := report.Change{

@@ -17,6 +17,7 @@ func (m *masker) diff(c diff.Change, old, new []line) []report.Line {
 		}
 		return out
 	}
+	ignoreRespelling(old, new)
 	var out []report.Line
 	edited := map[diff.Op]map[string]bool{diff.Remove: {}, diff.Add: {}}
 	for _, op := range diff.Lines(reals(old), reals(new)) {
@@ -51,6 +52,30 @@ func (m *masker) diff(c diff.Change, old, new []line) []report.Line {
 		out = append(out, report.Line{Op: diff.Add, Spans: report.Plain("# <only the spelling or the comments changed>")})
 	}
 	return out
+}
+
+// ignoreRespelling makes a hidden value equal on both sides if only its quoting
+// or folding differs. Writers choose those by the value, so the change would
+// say something about a secret, and show the reader nothing.
+func ignoreRespelling(old, new []line) {
+	type value struct{ path, shown, decoded string }
+	valueOf := func(l line) (value, bool) {
+		if !l.whole || l.rendered == nil || l.field.Fields != nil || l.field.Block == nil && l.field.HasComment() {
+			return value{}, false
+		}
+		return value{l.field.Path, l.String(), l.field.Value}, true
+	}
+	spellings := map[value]string{}
+	for _, l := range old {
+		if v, ok := valueOf(l); ok {
+			spellings[v] = l.real
+		}
+	}
+	for i, l := range new {
+		if v, ok := valueOf(l); ok && spellings[v] != "" {
+			new[i].real = spellings[v]
+		}
+	}
 }
 
 // either picks the masking of a line that both sides have. What one side

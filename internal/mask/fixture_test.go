@@ -130,6 +130,19 @@ func (f *fixture) deploy(c chart, values map[string]any) {
 	f.record = base64.StdEncoding.AppendEncode(nil, base64.StdEncoding.AppendEncode(nil, encoded))
 }
 
+// seal returns the path of a SOPS file.
+func (f *fixture) seal(secrets map[string]any) string {
+	path := filepath.Join(f.dir, "secrets.json")
+	plain, err := json.Marshal(secrets)
+	check(f.t, err)
+	file, err := sops.New(0).Create(f.t.Context(), path)
+	check(f.t, err)
+	sealed, err := file.Seal(plain)
+	check(f.t, err)
+	check(f.t, os.WriteFile(path, sealed, 0o600))
+	return path
+}
+
 // diff returns both streams of an upgrade with encrypted and plain values, in each format.
 func (f *fixture) diff(c chart, secrets map[string]any, request plan.Upgrade, formats ...string) string {
 	request.Release, request.Chart, request.SkipValidation = name, f.write(c), true
@@ -137,15 +150,7 @@ func (f *fixture) diff(c chart, secrets map[string]any, request plan.Upgrade, fo
 		request.PostRenderer = "digester"
 	}
 	if len(secrets) > 0 {
-		path := filepath.Join(f.dir, "secrets.json")
-		plain, err := json.Marshal(secrets)
-		check(f.t, err)
-		file, err := sops.New(0).Create(f.t.Context(), path)
-		check(f.t, err)
-		sealed, err := file.Seal(plain)
-		check(f.t, err)
-		check(f.t, os.WriteFile(path, sealed, 0o600))
-		request.Values.Files = []string{path}
+		request.Values.Files = []string{f.seal(secrets)}
 	}
 	planner := &plan.Planner{
 		Connect: func() (*client.Client, error) { return f.client, nil },

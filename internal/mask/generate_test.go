@@ -46,8 +46,8 @@ type generator struct {
 	*rand.Rand
 	looksUp bool
 	// reproducible is set if the template can be rendered again as it was.
-	// Otherwise masking goes by words, and a single character inside public
-	// text passes for one.
+	// Otherwise masking goes by words, and two things stay visible: a single
+	// character inside public text, and that toYaml made a block of such text.
 	reproducible bool
 }
 
@@ -76,7 +76,11 @@ func (g generator) template() string {
 		b.WriteString("---\n" + header + "\n")
 		for i := range 1 + g.IntN(4) {
 			key := fmt.Sprint("key", i)
-			b.WriteString(strings.NewReplacer("KEY", key, "VALUE", g.pipeline()).Replace(pick(g.Rand, from)) + "\n")
+			placement := pick(g.Rand, from)
+			for !g.reproducible && strings.Contains(placement, "will fold") {
+				placement = pick(g.Rand, from)
+			}
+			b.WriteString(strings.NewReplacer("KEY", key, "VALUE", g.pipeline()).Replace(placement) + "\n")
 			if plain && g.IntN(2) == 0 {
 				fmt.Fprintf(&b, "  plain%d: {{ .Values.host }}\n", i)
 			}
@@ -95,7 +99,7 @@ func randomSecret(r *rand.Rand, first string, parity int) string {
 	alphabet := []rune(pick(r, []string{
 		"abcdefghijklmnopqrstuvwxyz", "0123456789", "abcXYZ0189+/=", `aB3!"#$%&'()*,-.:;<>?@[\]^_{|}~ `, "aB3 é€ß", "abcXYZ019\n",
 	}))
-	secret := first
+	secret := first + "q"
 	for range pick(r, []int{2, 5, 12, 30, 150}) {
 		secret += string(pick(r, alphabet))
 	}

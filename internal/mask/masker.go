@@ -7,6 +7,8 @@ import (
 
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask/classify"
+	"helm-secrets-diff/internal/mask/layout"
+	"helm-secrets-diff/internal/mask/outline"
 	"helm-secrets-diff/internal/mask/scan"
 	"helm-secrets-diff/internal/plan"
 	"helm-secrets-diff/internal/report"
@@ -33,6 +35,9 @@ type masker struct {
 	history func() ([]*side, bool)
 
 	known backstop
+	// layouts and outlines remember the work on the change at hand.
+	layouts  map[spelling]*layout.Field
+	outlines map[*layout.Field]*outline.Field
 	// chartTexts remembers the answers of inChart.
 	chartTexts map[string]bool
 	// unproven remembers what the revisions hide of each live object.
@@ -52,6 +57,7 @@ func newMasker(p *plan.Plan, policy Policy) (*masker, error) {
 	}
 	m := &masker{
 		Policy: policy, evidence: evidence, plan: p, blind: p.Supplied == nil,
+		layouts: map[spelling]*layout.Field{}, outlines: map[*layout.Field]*outline.Field{},
 		chartTexts: map[string]bool{}, unproven: map[manifest.ID]revisionSecrets{}, shown: map[*manifest.Object]string{}, seen: map[report.Origin]bool{},
 	}
 	before, after := p.Before, p.After

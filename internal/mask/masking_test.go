@@ -151,8 +151,10 @@ data:
 					return map[string]any{"many": many, "mode": "turbo"}
 				}
 				f.deploy(c, secrets("old"))
+				var request plan.Upgrade
+				request.Values.Files = []string{f.seal(secrets("new"))}
 				for b.Loop() {
-					if output := f.diff(c, secrets("new"), plan.Upgrade{}, "diff"); strings.Count(output, "<secret many.key") != 6*n {
+					if output := f.diff(c, nil, request, "diff"); strings.Count(output, "<secret many.key") != 6*n {
 						b.Fatal(output[:min(len(output), 2000)])
 					}
 				}

@@ -81,6 +81,8 @@ func (m *masker) whyHidden() string {
 		return "values are hidden: " + m.blackout() + seeMore
 	case slices.ContainsFunc(m.sides(), m.hasSecretsAsText):
 		return "helmfile rendered the chart before the diff (chartify), with the secrets in its text, so only words known to be public are shown" + seeMore
+	case m.blind && slices.ContainsFunc(m.sides(), func(s *side) bool { return s.probe() == nil }):
+		return "the stored chart cannot be rendered without its subcharts, so only words known to be public are shown" + seeMore
 	default:
 		return "text marked <hidden> could not be proven public: it comes from an earlier subchart, a post-renderer, a lookup or the cluster" + seeMore
 	}

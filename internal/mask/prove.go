@@ -7,7 +7,6 @@ import (
 
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask/classify"
-	"helm-secrets-diff/internal/mask/layout"
 	"helm-secrets-diff/internal/mask/outline"
 	"helm-secrets-diff/internal/report"
 )
@@ -50,7 +49,7 @@ func (m *masker) walk(s subject) *walker {
 	for _, other := range m.sides() {
 		// An earlier revision is not rendered, so it borrows from both.
 		if other != s.side && (other == m.new || s.side != m.new) {
-			borrowed = append(borrowed, outlineOf(other, s))
+			borrowed = append(borrowed, m.outlineOf(other, s))
 		}
 	}
 	if m.onlyRotated(s.side) {
@@ -64,7 +63,7 @@ func (m *masker) walk(s subject) *walker {
 			return w
 		}
 	}
-	own := outlineOf(s.side, s)
+	own := m.outlineOf(s.side, s)
 	dependent := sync.OnceValue(func() func(claim) bool { return dependsOnSecrets(s, own) })
 	return attempt(func(c claim) report.Origin { return m.judge(s, c, dependent) }, append([]*outline.Field{own}, borrowed...)...)
 }
@@ -86,20 +85,24 @@ func standInRenders(from *side, object *manifest.Object) (first, second *manifes
 	return first, second
 }
 
-func outlineOf(from *side, s subject) *outline.Field {
+func (m *masker) outlineOf(from *side, s subject) *outline.Field {
 	first, second := standInRenders(from, s.Object)
 	if first == nil {
 		return nil
 	}
 	p, sample := from.probe(), s.see(first)
-	if first.Text == second.Text {
-		return outline.Of(p.StandIns, sample, sample, nil)
+	if known := m.outlines[sample]; known != nil {
+		return known
 	}
-	var again *layout.Field
-	if repeated := p.Again().Counterpart(first, nil); repeated != nil && repeated.Text != first.Text {
-		again = s.see(repeated)
+	other, again := sample, sample
+	if first.Text != second.Text {
+		other = s.see(second)
+		if repeated := p.Again().Counterpart(first, nil); repeated != nil && repeated.Text != first.Text {
+			again = s.see(repeated)
+		}
 	}
-	return outline.Of(p.StandIns, sample, s.see(second), again)
+	m.outlines[sample] = outline.Of(p.StandIns, sample, other, again)
+	return m.outlines[sample]
 }
 
 // isUntouched saves parsing an object that renders the same without the secrets.
@@ -176,7 +179,7 @@ func (m *masker) judge(s subject, c claim, dependent func() func(claim) bool) re
 	case !s.Live && m.isLiteral(c):
 		return report.Public
 	case looksLikeCredential(c):
-		return report.Payload
+		return report.Unknown
 	case s.Live:
 		return m.judgeLive(s, c)
 	case c.contradicted && c.part == valuePart && mayHoldLookup(s):

@@ -40,9 +40,10 @@ func (w *walker) block(real *layout.Field, head report.Spans, shapes []*outline.
 		return
 	}
 	// Whether a value that is hidden whole has many lines is not to be shown.
-	if only := w.lines[body]; len(only.Spans) == 2 && strings.TrimSpace(only.Spans[0].Text) == "" {
+	if only := w.lines[body]; only.rendered == nil && isBare(only) {
 		w.lines = w.lines[:start]
 		w.hideValue(real, append(head, only.Spans[1]), nil)
+		w.joinRepeat()
 	}
 }
 
@@ -83,6 +84,7 @@ func (w *walker) rows(text rows) {
 	if len(text.outlines) > 0 {
 		own = text.outlines[0]
 	}
+	first := len(w.lines)
 	elsewhere := sync.OnceValue(func() elsewhere { return indexRows(text.outlines) })
 	for _, run := range outline.Match(own, text.plain, w.secrets) {
 		l := line{real: strings.Join(text.raw[run.From:run.To], "\n"), rendered: run.Pattern}
@@ -104,14 +106,21 @@ func (w *walker) rows(text rows) {
 		default:
 			l.Spans, l.rendered = w.row(text, row, l.real, run.Pattern != nil, elsewhere()), nil
 		}
-		w.lines = append(w.lines, l)
 		if !l.IsPublic() && !text.isComment {
 			w.hidden = append(w.hidden, claim{field: text.field, part: valuePart, text: strings.TrimSpace(l.real)})
 		}
-		if l.rendered == nil && !l.IsPublic() {
-			w.joinRepeat()
+		if last := len(w.lines) - 1; last >= first && l.rendered == nil && isBare(l) && !w.lines[last].IsPublic() {
+			// It may be more of the secret above, whose length is not to be shown.
+			w.lines[last].real += "\n" + l.real
+		} else {
+			w.lines = append(w.lines, l)
 		}
 	}
+}
+
+// isBare is true of a line that shows nothing but markers.
+func isBare(l line) bool {
+	return !l.IsPublic() && !slices.ContainsFunc(l.Spans, func(s report.Span) bool { return s.Origin == report.Public && strings.Trim(s.Text, " -#:") != "" })
 }
 
 // elsewhere is what the outlines of a text have, in any order.

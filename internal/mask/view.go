@@ -25,14 +25,28 @@ func oneLine(text string) string { return strings.ReplaceAll(text, "\n", " ") }
 // bodyView spells every render of an object in one form.
 func (m *masker) bodyView(form manifest.Form) view {
 	return func(object *manifest.Object) *layout.Field {
-		if formed, err := object.As(form); err == nil {
-			object = formed
+		// Both sides are matched against the new one's stand-in renders.
+		key := spelling{object, form}
+		if m.layouts[key] == nil {
+			m.layouts[key] = m.layoutOf(object, form)
 		}
-		if object.IsSecret() {
-			return sealed(object)
-		}
-		return layout.Parse(m.plan.Options.Split(object.Text))
+		return m.layouts[key]
 	}
+}
+
+type spelling struct {
+	object *manifest.Object
+	form   manifest.Form
+}
+
+func (m *masker) layoutOf(object *manifest.Object, form manifest.Form) *layout.Field {
+	if formed, err := object.As(form); err == nil {
+		object = formed
+	}
+	if object.IsSecret() {
+		return sealed(object)
+	}
+	return layout.Parse(m.plan.Options.Split(object.Text))
 }
 
 // sealed writes a Secret anew, as helm-diff does, so that its payload is found

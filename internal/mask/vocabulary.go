@@ -1,10 +1,9 @@
 package mask
 
 import (
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"helm-secrets-diff/internal/helm/render"
 	"helm-secrets-diff/internal/mask/outline"
@@ -49,26 +48,33 @@ func (m *masker) isPublicWords(own *side, c claim) bool {
 		return false
 	}
 	if c.part == keyPart {
-		return !m.known.pieces().HasWord(text)
+		return !m.known.pieces().HasWhole(text)
 	}
 	return !saysTooLittle(c) && !m.known.pieces().HasPiece(text)
 }
 
-// saysTooLittle is true of a single letter and a small number. Every chart has
-// them all, so they prove nothing, and may be a secret's start or its length.
-// Kubernetes' own counts and ports are let through.
+// saysTooLittle is true of a value without a real word. Every chart has single
+// letters, small numbers and punctuation, so they prove nothing, and may be a
+// secret's start or its length. Kubernetes' own counts and ports are let through.
 func saysTooLittle(c claim) bool {
 	const digits, smallNumber = "0123456789", 3
-	value := c.text
+	value := strings.TrimSpace(c.text)
 	if c.part == rowPart {
-		value = strings.Trim(value[len(outline.Label(value)):], `"' `)
+		value = strings.Trim(c.text[len(outline.Label(c.text)):], "\"', \r")
 	}
-	if value == "" || strings.Trim(value, digits) != "" {
-		return utf8.RuneCountInString(value) == 1 && strings.ContainsFunc(value, unicode.IsLetter)
+	switch {
+	case value == "" || words.HasWord(value):
+		return false
+	case strings.Trim(value, digits) == "":
+		isCount := c.part == valuePart && c.field.Key != "value" && c.field.Key != "" && c.field.Text == value && words.Covers(c.field.Key, words.Fields())
+		return len(value) <= smallNumber && !isCount
+	default:
+		return !wordless.MatchString(value)
 	}
-	isCount := c.part == valuePart && c.field.Key != "value" && c.field.Key != "" && c.field.Text == value && words.Covers(c.field.Key, words.Fields())
-	return len(value) <= smallNumber && !isCount
 }
+
+// wordless is a version, a quantity, a flag, or the brackets of a structure.
+var wordless = regexp.MustCompile(`^(v?\d+([.:/]\d+)+|v\d|\d+[%smhdkKMG]|-{1,2}\w|[{}\[\]();*/.-]{1,3})$`)
 
 func (m *masker) literalsOf(s *side) map[string]bool {
 	literals := map[string]bool{}

@@ -20,6 +20,8 @@ type line struct {
 	name  string
 	// rendered is what the stand-in renders have in the line's place, if they explain it.
 	rendered outline.Pattern
+	// whole is set if the line stands for all of its field.
+	whole bool
 }
 
 // part says which text of a field a claim is about.
@@ -201,7 +203,7 @@ func (w *walker) hideValue(real *layout.Field, spans report.Spans, rendered outl
 		w.hidden = append(w.hidden, claim{field: field, part: valuePart, text: field.Value})
 	}
 	name, _, _ := strings.Cut(spans.String(), ": ")
-	w.lines = append(w.lines, line{Spans: spans, real: real.Spelling(), field: real, name: nameIn(report.Plain(name)), rendered: rendered})
+	w.lines = append(w.lines, line{Spans: spans, real: real.Spelling(), field: real, name: nameIn(report.Plain(name)), rendered: rendered, whole: true})
 }
 
 // joinRepeat merges the last line into the one before, if both are nothing but
@@ -213,8 +215,7 @@ func (w *walker) joinRepeat() {
 	}
 	bare := func(l line) string { return strings.Trim(l.String(), " -#") }
 	a, b := w.lines[last-1], w.lines[last]
-	hasWord := func(s report.Span) bool { return s.Origin == report.Public && strings.Trim(s.Text, " -#:") != "" }
-	if !a.IsPublic() && !slices.ContainsFunc(b.Spans, hasWord) && bare(a) == bare(b) && (b.Has(report.Derived) || a.String() == b.String()) {
+	if isBare(a) && isBare(b) && bare(a) == bare(b) && (b.Has(report.Derived) || a.String() == b.String()) {
 		w.lines[last-1].real += "\n" + b.real
 		w.lines = w.lines[:last]
 	}

@@ -43,7 +43,7 @@ func (f *Field) take(lines []string) bool {
 		return false
 	}
 	f.cutHead()
-	for len(lines) > 1 && !f.reaches(lines[len(lines)-1]) {
+	for least := f.quotedLines(lines); len(lines) > least && !f.reaches(lines[len(lines)-1]); {
 		lines = lines[:len(lines)-1]
 	}
 	f.Lines = lines
@@ -95,9 +95,28 @@ func (f *Field) reaches(line string) bool {
 	case f.isBlockScalar():
 		return len(Indent(line)) > len(f.Lead)
 	}
-	// It looks like a comment or a bare dash, unless it ends a quoted text.
-	quoted := f.node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
-	return quoted && strings.Contains(f.Value, "#") && strings.ContainsAny(text[len(text)-1:], `"'`)
+	return false
+}
+
+// quotedLines counts the lines up to a closing quote, since those within may
+// look like comments. It is 1 for a value that is not quoted.
+func (f *Field) quotedLines(lines []string) int {
+	quote := byte('"')
+	if f.node.Style&yaml.SingleQuotedStyle != 0 {
+		quote = '\''
+	} else if f.node.Style&yaml.DoubleQuotedStyle == 0 {
+		return 1
+	}
+	text := strings.Join(append([]string{f.Text}, lines[1:]...), "\n")
+	for at := strings.IndexByte(text, quote) + 1; at < len(text); at++ {
+		switch {
+		case quote == '"' && text[at] == '\\', quote == '\'' && strings.HasPrefix(text[at:], "''"):
+			at++
+		case text[at] == quote:
+			return 1 + strings.Count(text[:at], "\n")
+		}
+	}
+	return 1
 }
 
 // unfold joins a folded scalar's next line to it. Where writers fold depends on

@@ -6,7 +6,6 @@
 package outline
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -34,9 +33,9 @@ func (f *Field) HasHoles() bool {
 type builder struct{ *probe.StandIns }
 
 // Of returns the outline of an object from its two stand-in renders. again is
-// the first of them once more, or nil if renders cannot differ by themselves.
+// the first of them once more, which shows what differs by itself.
 func Of(standIns *probe.StandIns, first, second, again *layout.Field) *Field {
-	return builder{standIns}.field(first, second, cmp.Or(again, first))
+	return builder{standIns}.field(first, second, again)
 }
 
 func (b builder) field(x, y, again *layout.Field) *Field {

@@ -39,7 +39,8 @@ func (s Subject) retry(r plan.Renderer) *Probe {
 			others = append(others, path)
 		}
 	}
-	if !t.renders(nil, token) || !t.settle(suspects) {
+	// If the real values fail too, no search can help.
+	if len(suspects) == 0 && !t.renders(nil, omitted) || !t.settle(suspects) {
 		return nil
 	}
 	final := func() *Probe {
@@ -85,5 +86,10 @@ func (t *trials) renders(paths []string, how treatment) bool {
 		}
 		return untouched
 	}, true)
+	if how == omitted {
+		// The families are the same, so one render tells.
+		_, err := t.renderer.Render(plan.Variation{Values: standIns.values[0], Sources: t.Sources})
+		return err == nil
+	}
 	return t.try(t.renderer, standIns) != nil
 }

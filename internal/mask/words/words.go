@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"helm-secrets-diff/internal/values/keypath"
 	"helm-secrets-diff/internal/values/tree"
@@ -49,9 +50,24 @@ func Covers(text string, sets ...Set) bool {
 	return true
 }
 
+// HasWord reports whether text has two letters in a row.
+func HasWord(text string) bool {
+	run := 0
+	return strings.ContainsFunc(text, func(r rune) bool {
+		run++
+		if !unicode.IsLetter(r) {
+			run = 0
+		}
+		return run > 1
+	})
+}
+
 // Secrets finds known secrets, and pieces of them, that happen to be made of
 // public words.
-type Secrets struct{ index *suffixarray.Index }
+type Secrets struct {
+	index *suffixarray.Index
+	whole map[string]bool
+}
 
 // The shortest text that counts as a piece: as a whole value at either end of a
 // secret, as a whole value anywhere in one, and as part of a value. Shorter
@@ -67,26 +83,45 @@ const edge = "\x00"
 
 // NewSecrets indexes the secrets.
 func NewSecrets(secrets []string) Secrets {
-	return Secrets{suffixarray.New([]byte(strings.ToLower(edge + strings.Join(secrets, edge) + edge)))}
+	s := Secrets{suffixarray.New([]byte(strings.ToLower(edge + strings.Join(secrets, edge) + edge))), map[string]bool{}}
+	for _, secret := range secrets {
+		s.whole[strings.ToLower(secret)] = true
+	}
+	return s
 }
 
 func (s Secrets) has(text string) bool { return len(s.index.Lookup([]byte(text), 1)) > 0 }
 
-// HasWord reports whether a word of text is a whole secret.
-func (s Secrets) HasWord(text string) bool {
+// HasWhole reports whether a word of text, or a few in a row, are a whole secret.
+func (s Secrets) HasWhole(text string) bool {
+	text = strings.ToLower(text)
+	isBreak := func(at int) bool {
+		return at == 0 || at == len(text) || !isWordByte(text[at-1]) || !isWordByte(text[at])
+	}
+	for start := range len(text) {
+		for end := start + 1; isBreak(start) && end <= min(len(text), start+shortestPart); end++ {
+			if isBreak(end) && s.whole[text[start:end]] {
+				return true
+			}
+		}
+	}
 	for word := range split(text) {
-		if s.has(edge + word + edge) {
+		if s.whole[word] {
 			return true
 		}
 	}
 	return false
 }
 
+func isWordByte(c byte) bool {
+	return c >= utf8.RuneSelf || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))
+}
+
 // HasPiece reports whether a value is, or holds, a secret or a piece of one.
 func (s Secrets) HasPiece(value string) bool {
 	value = strings.ToLower(strings.TrimSpace(value))
 	atEnd := func(text string) bool { return s.has(edge+text) || s.has(text+edge) }
-	if len(value) >= shortestEnd && atEnd(value) || len(value) >= shortestWhole && s.has(value) || s.HasWord(value) {
+	if len(value) >= shortestEnd && atEnd(value) || len(value) >= shortestWhole && s.has(value) || s.HasWhole(value) {
 		return true
 	}
 	for word := range split(value) {

@@ -3,7 +3,12 @@
 // It may import nothing of ours.
 package tree
 
-import "strconv"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+)
 
 // Copy returns a deep copy of values. Nil stays nil, as Helm tells it from empty.
 func Copy(values map[string]any) map[string]any {
@@ -86,7 +91,8 @@ func Text(leaf any) string {
 	}
 }
 
-// MapText returns a deep copy of values, with change applied to every key and string.
+// MapText returns a deep copy of values, with change applied to every key and
+// string. Keys that become equal are numbered.
 func MapText(values map[string]any, change func(string) string) map[string]any {
 	var walk func(node any) any
 	walk = func(node any) any {
@@ -106,8 +112,12 @@ func MapText(values map[string]any, change func(string) string) map[string]any {
 		}
 	}
 	out := make(map[string]any, len(values))
-	for key, child := range values {
-		out[change(key)] = walk(child)
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		changed := change(key)
+		for n := 2; out[changed] != nil; n++ {
+			changed = fmt.Sprint(change(key), " ", n)
+		}
+		out[changed] = walk(values[key])
 	}
 	return out
 }
