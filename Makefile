@@ -1,7 +1,7 @@
 # Every recipe uses the same build flags, so that Go's cache is shared.
 GO := . scripts/goenv.sh && go
 
-.PHONY: build demo tools test race lint cross fuzz bench dist docs clean
+.PHONY: build demo tools test masking race lint cross fuzz bench dist docs clean
 
 build:
 	scripts/build.sh
@@ -16,6 +16,9 @@ tools:
 # Package e2e tests a binary that it builds itself, so its result must not be cached.
 test: tools
 	$(GO) test -count=1 -timeout 30m -parallel 3 ./...
+
+masking:
+	$(GO) test -count=1 -timeout 60m ./internal/mask -cases 3000
 
 # The concurrent packages, then whole commands, under the race detector.
 race: tools

@@ -3,6 +3,7 @@ package exit
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"syscall"
 	"testing"
@@ -29,6 +30,18 @@ func TestCode(t *testing.T) {
 	} {
 		if standard, extended := Standard.Code(c.outcome), Extended.Code(c.outcome); standard != c.standard || extended != c.extended {
 			t.Errorf("%+v: got %d and %d, want %d and %d", c.outcome, standard, extended, c.standard, c.extended)
+		}
+	}
+}
+
+func TestOnlyKnownTypesArePrinted(t *testing.T) {
+	for want, err := range map[string]error{
+		"release a: not found":      fmt.Errorf("release a: %w", Release.Errorf("not found")),
+		"open x: permission denied": fmt.Errorf("hunter22: %w", &fs.PathError{Op: "open", Path: "x", Err: fs.ErrPermission}),
+		"an unexpected error of type *errors.errorString, whose message may quote a secret": errors.New("hunter22"),
+	} {
+		if got := Describe(err).Error(); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (m *masker) renderFailure(cause error) *exit.Error {
 	}
 	var shared []outline.Pattern
 	if !unknowable {
-		if standIns, messages := s.subject().Errors(s.renderers()[0]); standIns != nil {
+		if standIns, messages := m.probeSubject(s).Errors(s.renderers()[0]); standIns != nil {
 			shared = outline.Rows(standIns, strings.Split(messages[0], "\n"), strings.Split(messages[1], "\n"))
 		}
 	}

@@ -113,7 +113,7 @@ func (digester) Run(in *bytes.Buffer) (*bytes.Buffer, error) {
 func (f *fixture) deploy(c chart, values map[string]any) {
 	loaded, err := f.helm.Load(charts.Location{Path: f.write(c)})
 	check(f.t, err)
-	request := render.Request{Release: name, Values: values, Cluster: render.Capabilities{KubeVersion: "v1.34.0"}, Lookup: f.client.Lookups().Config(nil)}
+	request := render.Request{Release: name, Values: values, Cluster: render.Capabilities{KubeVersion: "v1.34.0"}, Lookup: f.client.Lookups().Config(client.Disguise{})}
 	if c.postRendered {
 		request.PostRenderer = digester{}
 	}

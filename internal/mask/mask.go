@@ -5,6 +5,8 @@
 // is done by rendering without the secrets, twice: what both renders share is
 // public, and the rest is shown as they have it, never as the real one does.
 // Start reading at prove.go.
+//
+// It may import exit, helm, kube, mask, plan, report, support and values.
 package mask
 
 import (

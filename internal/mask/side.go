@@ -54,7 +54,7 @@ func (m *masker) newSide(snapshot *plan.Snapshot, values map[string]any) *side {
 		case !m.needsProbe(s):
 			return probe.Needless(s.objects)
 		}
-		return s.subject().Run(s.renderers())
+		return m.probeSubject(s).Run(s.renderers())
 	})
 	s.leaves = sync.OnceValue(func() map[string]any { return keypath.Leaves(values) })
 	s.literals = sync.OnceValue(func() map[string]bool { return m.literalsOf(s) })
@@ -62,7 +62,7 @@ func (m *masker) newSide(snapshot *plan.Snapshot, values map[string]any) *side {
 	return s
 }
 
-func (s *side) subject() probe.Subject {
+func (m *masker) probeSubject(s *side) probe.Subject {
 	inChart := sync.OnceValue(func() words.Set {
 		set := words.Set{}
 		for file := range s.Chart().Texts {
@@ -70,7 +70,10 @@ func (s *side) subject() probe.Subject {
 		}
 		return set
 	})
-	return probe.Subject{Values: s.values, Secrets: s.ByPath, Sources: s.sources, InChart: func(text string) bool { return words.Covers(text, inChart()) }}
+	return probe.Subject{
+		Values: s.values, Secrets: s.ByPath, Sources: s.sources, Confidential: m.confidential(),
+		InChart: func(text string) bool { return words.Covers(text, inChart()) },
+	}
 }
 
 func (s *side) renderers() []plan.Renderer {
@@ -96,7 +99,7 @@ func (s *side) holdsSecrets() bool {
 // stored one, that is known only if the whole release has no secrets.
 func (m *masker) needsProbe(s *side) bool {
 	if s.fresh() {
-		return len(s.ByPath)+len(s.LookedUp) > 0 || s.Chart().MayVary()
+		return len(s.ByPath) > 0 || s.Chart().MayVary() || m.confidential() && s.renderers()[0].LooksUp
 	}
 	return m.confidential() || slices.ContainsFunc(s.renderers(), func(r plan.Renderer) bool { return r.MayVary })
 }

@@ -10,6 +10,7 @@ import (
 
 	"helm-secrets-diff/internal/helm/releases"
 	"helm-secrets-diff/internal/helm/render"
+	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/kube/drift"
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/plan/diff"
@@ -40,7 +41,7 @@ func (p *Planner) parseFiles(namespace string, files []render.File) ([]*manifest
 func (p *Planner) renderUpgrade(in *inputs) (*render.Rendered, error) {
 	request := &in.renderer.request
 	if !in.installsCRDs() {
-		return in.renderer.run(*request, nil)
+		return in.renderer.run(*request, client.Disguise{})
 	}
 	served := request.Cluster.APIVersions
 	renderWith := func(files []render.File) (*render.Rendered, error) {
@@ -54,7 +55,7 @@ func (p *Planner) renderUpgrade(in *inputs) (*render.Rendered, error) {
 		}
 		slices.Sort(versions)
 		request.Cluster.APIVersions = slices.Compact(versions)
-		return in.renderer.run(*request, nil)
+		return in.renderer.run(*request, client.Disguise{})
 	}
 	all := slices.DeleteFunc(in.renderer.chart.Files(), func(file render.File) bool { return !isCRDFile(file.Name) })
 	rendered, err := renderWith(all)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"helm-secrets-diff/internal/helm/releases"
+	"helm-secrets-diff/internal/kube/client"
 	"helm-secrets-diff/internal/plan/diff"
 	"helm-secrets-diff/internal/values"
 )
@@ -46,7 +47,7 @@ func (p *Planner) local(ctx context.Context, request Local, plan *Plan) error {
 		if err != nil {
 			return err
 		}
-		result, err := r.run(r.request, nil)
+		result, err := r.run(r.request, client.Disguise{})
 		// The chart at hand counts as After, where masking looks for the cause of an error.
 		plan.Before, plan.After = plan.After, p.rendered(r, supplied, result)
 		if err == nil && request.IncludeCRDs {

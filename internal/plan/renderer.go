@@ -15,7 +15,7 @@ import (
 type Renderer struct {
 	Render func(Variation) ([]*manifest.Object, error)
 	// MayVary is set when renders can differ by chance or with the time, and
-	// LooksUp when they can read Secrets.
+	// LooksUp when they can read the cluster.
 	MayVary, LooksUp bool
 	// Inherited are default values that may hold secrets: after
 	// --reuse-values, Helm stores the user's values as the chart's.
@@ -33,6 +33,9 @@ type Variation struct {
 	ShiftClock bool
 	// Lookup, if set, replaces each value of a looked-up Secret.
 	Lookup func(string) string
+	// Forget keeps lookup from finding the release's other objects, which may
+	// hold what an earlier revision made of its secrets.
+	Forget bool
 }
 
 // renderer renders one chart for one release.
@@ -62,9 +65,9 @@ func (p *Planner) newRenderer(chart render.Chart, request render.Request, lookup
 	return r, err
 }
 
-func (r *renderer) run(request render.Request, swap func(string) string) (*render.Rendered, error) {
+func (r *renderer) run(request render.Request, disguise client.Disguise) (*render.Rendered, error) {
 	if r.lookups != nil {
-		request.Lookup = r.lookups.Config(swap)
+		request.Lookup = r.lookups.Config(disguise)
 	}
 	rendered, err := r.chart.Render(request)
 	switch {
@@ -88,9 +91,13 @@ func (r *renderer) offer(inherited map[string]any) Renderer {
 func (r *renderer) vary(v Variation) ([]*manifest.Object, error) {
 	// A post-renderer may need every object, and may hide where each came from.
 	prune := v.Sources != nil && r.request.PostRenderer == nil && !slices.Contains(v.Sources, "")
-	rendered, err := r.run(r.varied(v, prune), v.Lookup)
+	disguise := client.Disguise{Swap: v.Lookup}
+	if v.Forget {
+		disguise.Without = r.request.Release.Name
+	}
+	rendered, err := r.run(r.varied(v, prune), disguise)
 	if err != nil && prune && !r.rendersPruned(v.Sources) {
-		rendered, err = r.run(r.varied(v, false), v.Lookup)
+		rendered, err = r.run(r.varied(v, false), disguise)
 	}
 	if err != nil {
 		return nil, err
@@ -101,7 +108,7 @@ func (r *renderer) vary(v Variation) ([]*manifest.Object, error) {
 // rendersPruned is false for a chart that computes the name of a template that it includes.
 func (r *renderer) rendersPruned(sources []string) bool {
 	r.checkPruning.Do(func() {
-		_, err := r.run(r.varied(Variation{Values: r.likelyValues(), Sources: sources}, true), nil)
+		_, err := r.run(r.varied(Variation{Values: r.likelyValues(), Sources: sources}, true), client.Disguise{})
 		r.canPrune = err == nil
 	})
 	return r.canPrune

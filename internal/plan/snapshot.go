@@ -138,7 +138,7 @@ func (p *Planner) rendered(r *renderer, supplied *values.Values, result *render.
 	}
 	snapshot.Renderers = sync.OnceValue(func() []Renderer {
 		own := r.offer(r.reusedDefaults())
-		own.LooksUp = len(snapshot.LookedUp) > 0
+		own.LooksUp = r.lookups != nil && r.lookups.Used()
 		return []Renderer{own}
 	})
 	return snapshot

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 )
 
@@ -36,16 +37,31 @@ type reply struct {
 // Lookups returns an empty record of lookups.
 func (c *Client) Lookups() *Lookups { return &Lookups{client: c} }
 
-// Config returns a configuration for Helm's engine. With swap, templates see
-// its result in place of each value of a Secret.
-func (l *Lookups) Config(swap func(payload string) string) *rest.Config {
+// Disguise changes what templates find. The zero value changes nothing.
+type Disguise struct {
+	// Swap, if set, replaces each value of a Secret.
+	Swap func(payload string) string
+	// Without names a release whose other objects seem not to exist.
+	Without string
+}
+
+// Config returns a configuration for Helm's engine.
+func (l *Lookups) Config(disguise Disguise) *rest.Config {
 	return &rest.Config{
 		Host:           l.client.config.Host,
 		Timeout:        l.client.config.Timeout,
 		QPS:            -1,
 		WarningHandler: rest.NoWarnings{},
-		Transport:      lookupTransport{l, swap},
+		Transport:      lookupTransport{l, disguise},
 	}
+}
+
+// Used reports whether any template has called lookup.
+func (l *Lookups) Used() bool {
+	for range l.replies.Range {
+		return true
+	}
+	return false
 }
 
 // Payloads returns the values of every Secret that was looked up.
@@ -64,7 +80,7 @@ func (l *Lookups) Failure() error {
 
 type lookupTransport struct {
 	*Lookups
-	swap func(string) string
+	Disguise
 }
 
 func (t lookupTransport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -80,12 +96,15 @@ func (t lookupTransport) RoundTrip(request *http.Request) (*http.Response, error
 	if err != nil {
 		return nil, err
 	}
-	body := answer.body
-	if t.swap != nil {
-		body = mapPayloads(body, t.swap)
+	status, body := answer.status, answer.body
+	if t.Swap != nil {
+		body = mapPayloads(body, t.Swap)
+	}
+	if t.Without != "" && status == http.StatusOK {
+		status, body = withoutRelease(body, t.Without)
 	}
 	return &http.Response{
-		StatusCode:    answer.status,
+		StatusCode:    status,
 		Header:        answer.header.Clone(),
 		Body:          io.NopCloser(bytes.NewReader(body)),
 		ContentLength: int64(len(body)),
@@ -145,6 +164,23 @@ func mapPayloads(body []byte, change func(string) string) []byte {
 		body, _ = json.Marshal(list)
 	}
 	return body
+}
+
+// withoutRelease takes a release's objects, other than Secrets, out of a reply.
+func withoutRelease(body []byte, release string) (status int, rest []byte) {
+	isOwn := func(object unstructured.Unstructured) bool {
+		return object.GetKind() != "Secret" && object.GetAnnotations()["meta.helm.sh/release-name"] == release
+	}
+	switch found, _, _ := unstructured.UnstructuredJSONScheme.Decode(body, nil, nil); found := found.(type) {
+	case *unstructured.Unstructured:
+		if isOwn(*found) {
+			return http.StatusNotFound, nil
+		}
+	case *unstructured.UnstructuredList:
+		found.Items = slices.DeleteFunc(found.Items, isOwn)
+		body, _ = found.MarshalJSON()
+	}
+	return http.StatusOK, body
 }
 
 func statusError(answer reply) error {

@@ -1,7 +1,7 @@
 // Package classify decides which of a snapshot's values are secret. A backend's
 // marks are certain; for a stored release, which has none, it must presume.
 //
-// It may import kube, mask/scan, report and values.
+// It may import kube, mask/scan, mask/words, report and values.
 package classify
 
 import (

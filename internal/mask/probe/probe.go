@@ -20,6 +20,8 @@ type Subject struct {
 	Secrets map[string]string
 	// Sources are the templates of interest.
 	Sources []string
+	// Confidential is set if the release has, or had, any secret.
+	Confidential bool
 	// InChart reports whether a text is one of the chart's own words.
 	InChart func(string) bool
 }
@@ -68,7 +70,7 @@ func (s Subject) try(r plan.Renderer, standIns *StandIns) *Probe {
 		return Index(objects)
 	}
 	family := func(i int, shift bool) *Objects {
-		return run(plan.Variation{Values: standIns.values[i], Lookup: standIns.lookup(variants[i]), ShiftClock: shift && r.MayVary})
+		return run(plan.Variation{Values: standIns.values[i], Lookup: standIns.lookup(variants[i]), ShiftClock: shift && r.MayVary, Forget: i == 1 && s.Confidential})
 	}
 	p := &Probe{StandIns: standIns, Exact: r.Exact}
 	if len(s.Secrets) == 0 && !r.MayVary && !r.LooksUp {
@@ -97,7 +99,7 @@ func (s Subject) try(r plan.Renderer, standIns *StandIns) *Probe {
 func (s Subject) Errors(r plan.Renderer) (standIns *StandIns, messages [2]string) {
 	standIns = s.standIns(all(token), false)
 	for i, v := range variants {
-		_, err := r.Render(plan.Variation{Values: standIns.values[i], Lookup: standIns.lookup(v)})
+		_, err := r.Render(plan.Variation{Values: standIns.values[i], Lookup: standIns.lookup(v), Forget: i == 1 && s.Confidential})
 		failure, failed := errors.AsType[render.Error](err)
 		if !failed {
 			return nil, messages

@@ -1,7 +1,7 @@
 // Package words tells whether a text is made of words that are known to be
 // public. It is the proof for text that no render can reproduce.
 //
-// It may import values/keypath and values/tree.
+// It may import values.
 package words
 
 import (
