@@ -25,8 +25,10 @@ type use struct {
 	*line
 	// paths are the secrets that it is known to hold.
 	paths map[string]bool
-	// derived is set if it may hold others.
-	derived bool
+	// derived is set if it is made from secrets in other ways, and unproven if it may be.
+	derived, unproven bool
+	// values are those of the field or, for a list, of its items.
+	values []string
 }
 
 func usesOf(lines []line) (uses map[string]*use, order []string) {
@@ -45,7 +47,11 @@ func usesOf(lines []line) (uses map[string]*use, order []string) {
 				u.paths[span.Text] = true
 			}
 		}
-		u.derived = u.derived || l.rendered.Has(report.Derived) || l.rendered == nil && !l.IsPublic()
+		u.derived = u.derived || l.rendered.Has(report.Derived)
+		u.unproven = u.unproven || l.rendered == nil && !l.IsPublic()
+		if i == 0 || lines[i-1].field != l.field {
+			u.values = append(u.values, l.field.Value)
+		}
 	}
 	return uses, order
 }
@@ -68,21 +74,44 @@ func (m *masker) noteEmptied(object *manifest.Object, old, new []line) {
 	}
 	for _, path := range order {
 		was, now := before[path], after[path]
-		if was != nil && was.field.Value == now.field.Value {
+		if was != nil && slices.Equal(was.values, now.values) {
 			continue
 		}
-		lost, sealed := m.lostSecrets(was, now), now.field.Sealed
-		withoutSecrets := sealed && was != nil && now.rendered.IsPublic() && (len(lost) > 0 || was.rendered.Has(report.Derived) && m.inChart(now.field.Value))
+		lost, sealed, name := m.lostSecrets(was, now), now.field.Sealed, now.name
+		if now.field.Key == "" {
+			name = "an item of a list"
+		}
+		withoutSecrets := was != nil && !now.derived && !now.unproven && len(now.paths) == 0
+		// Which secret an encoding was made from is not known, so any that is gone will do.
+		loses := len(lost) > 0 || withoutSecrets && was.derived && !strings.Contains(name, "checksum") && (m.anySecretGone() || sealed && m.inChart(now.field.Value))
 		switch {
-		case now.field.Value == "" && (len(lost) > 0 || sealed && (was != nil || keyRemoved)):
-			m.addEmptied(object, now.name+" is now empty", lost)
-		case withoutSecrets:
+		case now.field.Value == "" && (loses || sealed && (was != nil || keyRemoved)):
+			m.addEmptied(object, name+" is now empty", lost)
+		case loses && sealed && now.rendered.IsPublic():
 			now.Spans[len(now.Spans)-1] = report.Span{Origin: report.Default}
-			m.addEmptied(object, now.name+" falls back to the chart's default", lost)
-		case len(lost) > 0:
-			m.addEmptied(object, now.name+" is now made without it", lost)
+			m.addEmptied(object, name+" falls back to the chart's default", lost)
+		case loses:
+			m.addEmptied(object, name+" is now made without it", lost)
 		}
 	}
+}
+
+// isGone reports whether the old side's secret at path has no value now.
+func (m *masker) isGone(path string) bool { return tree.Text(m.new.leaves()[path]) == "" }
+
+// isSurelySecret is false of a value that was merely presumed secret, which is
+// mostly an override that has been dropped.
+func (m *masker) isSurelySecret(path string) bool {
+	return !m.old.Presumed[path] || classify.IsCredential(keypath.LastKey(path))
+}
+
+func (m *masker) anySecretGone() bool {
+	for path := range m.old.ByPath {
+		if m.isGone(path) && m.isSurelySecret(path) {
+			return true
+		}
+	}
+	return false
 }
 
 // lostSecrets lists those that a field no longer holds, with nothing in their place.
@@ -92,11 +121,8 @@ func (m *masker) lostSecrets(was, now *use) []string {
 	}
 	var lost []string
 	for _, path := range slices.Sorted(maps.Keys(was.paths)) {
-		// Outside a Secret, a value that was merely presumed secret is an override that was dropped.
-		matters := now.field.Sealed || !m.old.Presumed[path] || classify.IsCredential(keypath.LastKey(path))
-		gone := tree.Text(m.new.leaves()[path]) == ""
-		unread := m.new.ByPath[path] != "" && !now.derived && (now.field.Sealed || now.field.Value == "")
-		if !now.paths[path] && matters && (gone || unread) {
+		unread := m.new.ByPath[path] != "" && !now.derived && !now.unproven && (now.field.Sealed || now.field.Value == "")
+		if !now.paths[path] && (now.field.Sealed || m.isSurelySecret(path)) && (m.isGone(path) || unread) {
 			lost = append(lost, path)
 		}
 	}

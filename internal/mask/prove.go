@@ -8,6 +8,7 @@ import (
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask/classify"
 	"helm-secrets-diff/internal/mask/outline"
+	"helm-secrets-diff/internal/mask/words"
 	"helm-secrets-diff/internal/report"
 )
 
@@ -34,6 +35,9 @@ func (m *masker) walk(s subject) *walker {
 	real := s.see(s.Object)
 	attempt := func(judge func(claim) report.Origin, outlines ...*outline.Field) *walker {
 		w := &walker{secrets: s.side.ByPath, judge: judge}
+		if len(outlines) > 1 && !s.side.fresh() && !s.Live {
+			w.isForeign = m.foreignRows(s)
+		}
 		for _, side := range m.sides() {
 			if outlines != nil && side.fresh() && side.probe() != nil {
 				w.omitted = side.probe().Omitted
@@ -150,6 +154,27 @@ func dependsOnSecrets(s subject, own *outline.Field) func(claim) bool {
 		w.field(s.see(withSecrets), []*outline.Field{own})
 	}
 	return func(c claim) bool { return found[c.id()] }
+}
+
+// foreignRows tells the public rows that a stored object has, and its chart
+// does not give when it is rendered again.
+func (m *masker) foreignRows(s subject) func(claim) bool {
+	rendered := sync.OnceValue(func() map[string]bool {
+		p := s.side.probe()
+		if p == nil || p.Real().Counterpart(s.Object, s.side.ids) == nil {
+			return nil
+		}
+		rows := map[string]bool{}
+		for field := range s.see(p.Real().Counterpart(s.Object, s.side.ids)).All {
+			for _, row := range slices.Concat(field.Above, field.Block, strings.Split(field.Value, "\n")) {
+				rows[strings.TrimSpace(row)] = true
+			}
+		}
+		return rows
+	})
+	return func(c claim) bool {
+		return rendered() != nil && !rendered()[strings.TrimSpace(c.text)] && words.HasWord(c.text) && (m.isLiteral(c) || m.isPublicWords(s.side, c))
+	}
 }
 
 // isIdentity is true of what every object has, and the heading says anyway.

@@ -86,7 +86,7 @@ func (w *walker) rows(text rows) {
 	}
 	first := len(w.lines)
 	elsewhere := sync.OnceValue(func() elsewhere { return indexRows(text.outlines) })
-	for _, run := range outline.Match(own, text.plain, w.secrets) {
+	for _, run := range w.withoutForeign(text, outline.Match(own, text.plain, w.secrets)) {
 		l := line{real: strings.Join(text.raw[run.From:run.To], "\n"), rendered: run.Pattern}
 		if !text.isComment {
 			l.field, l.name = text.field, text.name
@@ -95,7 +95,7 @@ func (w *walker) rows(text rows) {
 		case run.Pattern.IsPublic():
 			l.Spans = report.Plain(l.real)
 		case run.Pattern != nil && w.has(run.Pattern):
-			w.noteFilling(run.Pattern, l.real)
+			w.noteFilling(run.Pattern, strings.Join(text.plain[run.From:run.To], "\n"), "")
 			l.Spans = slices.Concat(report.Plain(text.indent), run.Pattern)
 		case strings.TrimSpace(l.real) == "" && len(w.lines) > 0 && !w.lines[len(w.lines)-1].IsPublic():
 			// It may be the end of the secret above.
@@ -118,9 +118,38 @@ func (w *walker) rows(text rows) {
 	}
 }
 
+// withoutForeign takes out of each hole the rows at its ends that no secret
+// gave. An earlier subchart's lines would otherwise vanish into the marker.
+func (w *walker) withoutForeign(text rows, runs []outline.Run) []outline.Run {
+	var out []outline.Run
+	for _, run := range runs {
+		kept := run
+		if w.isForeign != nil && run.To-run.From > 1 && !run.Pattern.Has(report.Random) {
+			foreign := func(i int) bool { return w.isForeign(claim{field: text.field, part: rowPart, text: text.plain[i]}) }
+			for kept.To-kept.From > 1 && foreign(kept.To-1) {
+				kept.To--
+			}
+			for kept.To-kept.From > 1 && foreign(kept.From) {
+				kept.From++
+			}
+			if !outline.Fits(run.Pattern, strings.Join(text.plain[kept.From:kept.To], "\n")) {
+				kept = run
+			}
+		}
+		for i := run.From; i < run.To; i++ {
+			if i == kept.From {
+				out = append(out, kept)
+			} else if i < kept.From || i >= kept.To {
+				out = append(out, outline.Run{From: i, To: i + 1})
+			}
+		}
+	}
+	return out
+}
+
 // isBare is true of a line that shows nothing but markers.
 func isBare(l line) bool {
-	return !l.IsPublic() && !slices.ContainsFunc(l.Spans, func(s report.Span) bool { return s.Origin == report.Public && strings.Trim(s.Text, " -#:") != "" })
+	return !l.IsPublic() && !slices.ContainsFunc(l.Spans, func(s report.Span) bool { return s.Origin == report.Public && strings.Trim(s.Text, ` -#:"'`) != "" })
 }
 
 // elsewhere is what the outlines of a text have, in any order.

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -63,16 +64,17 @@ func (m *masker) newSide(snapshot *plan.Snapshot, values map[string]any) *side {
 }
 
 func (m *masker) probeSubject(s *side) probe.Subject {
-	inChart := sync.OnceValue(func() words.Set {
-		set := words.Set{}
-		for file := range s.Chart().Texts {
-			set.Add(string(file.Data))
+	enums := sync.OnceValue(func() map[string][]string {
+		// Either chart may be the one that renders a stored side.
+		all := map[string][]string{}
+		for _, other := range append(m.sides(), s) {
+			maps.Copy(all, other.Chart().Enums())
 		}
-		return set
+		return all
 	})
 	return probe.Subject{
 		Values: s.values, Secrets: s.ByPath, Sources: s.sources, Confidential: m.confidential(),
-		InChart: func(text string) bool { return words.Covers(text, inChart()) },
+		Enum: func(value string) []string { return enums()[value] },
 	}
 }
 

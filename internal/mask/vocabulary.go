@@ -74,7 +74,7 @@ func saysTooLittle(c claim) bool {
 }
 
 // wordless is a version, a quantity, a flag, or the brackets of a structure.
-var wordless = regexp.MustCompile(`^(v?\d+([.:/]\d+)+|v\d|\d+[%smhdkKMG]|-{1,2}\w|[{}\[\]();*/.-]{1,3})$`)
+var wordless = regexp.MustCompile(`^(v?\d+([.:/]\d+)+|[a-z]\d+|\d+[%smhdkKMG]|-{1,2}\w|[{}\[\]();*/.-]{1,3})$`)
 
 func (m *masker) literalsOf(s *side) map[string]bool {
 	literals := map[string]bool{}

@@ -61,11 +61,13 @@ type walker struct {
 	// omitted are those of them that the outlines have a default in place of.
 	omitted map[string]bool
 	judge   func(claim) report.Origin
+	// isForeign, if set, tells a row that the chart would not give today, even with the secrets.
+	isForeign func(claim) bool
 
 	lines []line
 	// hidden lists the keys and values that are not shown whole.
 	hidden []claim
-	// inexact is set once a hole is filled by something other than its secret.
+	// inexact is set once a hole may hold more than the outline says.
 	inexact bool
 }
 
@@ -242,7 +244,7 @@ func (w *walker) hole(real *layout.Field, head report.Spans, shape *outline.Fiel
 		w.hideValue(real, append(head, report.Span{Origin: origin}), nil)
 		return
 	}
-	w.noteFilling(pattern, text, real.Value)
+	w.noteFilling(pattern, text, shape.Sample.Text)
 	if !goesOn {
 		w.hideValue(real, slices.Concat(head, pattern), pattern)
 		return
@@ -253,9 +255,14 @@ func (w *walker) hole(real *layout.Field, head report.Spans, shape *outline.Fiel
 	w.children(real, []*outline.Field{shape})
 }
 
-func (w *walker) noteFilling(pattern outline.Pattern, spellings ...string) {
-	spells := func(text string) bool { return outline.Spells(pattern, text, w.secrets) }
-	w.inexact = w.inexact || !pattern.Has(report.Derived, report.Random) && !slices.ContainsFunc(spellings, spells)
+// noteFilling checks that a hole holds its secret and nothing else. What is
+// derived cannot be checked, so it must at least look like the digest in sample.
+func (w *walker) noteFilling(pattern outline.Pattern, real, sample string) {
+	exact := outline.Filled(pattern, w.secrets) == real
+	if pattern.Has(report.Derived, report.Random) {
+		exact = isBare(line{Spans: pattern}) && len(real) == len(sample) && !strings.Contains(real, " ")
+	}
+	w.inexact = w.inexact || !exact
 }
 
 // sealed hides a Secret's value, naming it if it is exactly one secret.
@@ -276,7 +283,6 @@ func (w *walker) sealed(real *layout.Field, head report.Spans, shapes []*outline
 	case len(pattern) == 3 && pattern[0].Text+pattern[2].Text == "" && pattern[1].Origin == report.Secret:
 		marker = pattern[1]
 	}
-	w.inexact = w.inexact || pattern == nil
-	w.noteFilling(pattern, real.Value)
+	w.inexact = w.inexact || pattern == nil || pattern.Has(report.Secret) && !pattern.Has(report.Derived) && outline.Filled(pattern, w.secrets) != real.Value
 	w.hideValue(real, append(head, marker), pattern)
 }

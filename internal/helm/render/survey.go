@@ -107,6 +107,28 @@ func (s *Survey) ReadsSecrets() bool {
 	})
 }
 
+var quotedWord = regexp.MustCompile(`"([\w.-]+)"`)
+
+// Enums leads from each word that an action quotes beside others to all of them,
+// as in: has .Values.mode (list "fast" "slow").
+func (s *Survey) Enums() map[string][]string {
+	enums := map[string][]string{}
+	for action := range bytes.Lines(s.actions) {
+		var members []string
+		for _, match := range quotedWord.FindAllSubmatch(action, -1) {
+			if !slices.Contains(members, string(match[1])) {
+				members = append(members, string(match[1]))
+			}
+		}
+		for _, member := range members {
+			if len(members) > max(1, len(enums[member])) {
+				enums[member] = members
+			}
+		}
+	}
+	return enums
+}
+
 // PreRendered reports whether helmfile's chartify made the chart. Its files are
 // then the output of an earlier render, with the secrets in them as text.
 func (s *Survey) PreRendered() bool {

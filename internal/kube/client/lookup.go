@@ -166,18 +166,29 @@ func mapPayloads(body []byte, change func(string) string) []byte {
 	return body
 }
 
-// withoutRelease takes a release's objects, other than Secrets, out of a reply.
+// withoutRelease takes a release's objects out of a reply. Its Secrets stay, as
+// charts insist on finding them, but without their labels and annotations.
 func withoutRelease(body []byte, release string) (status int, rest []byte) {
-	isOwn := func(object unstructured.Unstructured) bool {
-		return object.GetKind() != "Secret" && object.GetAnnotations()["meta.helm.sh/release-name"] == release
+	remove := func(object unstructured.Unstructured) bool {
+		// Helm does not say which release a hook belongs to.
+		annotations := object.GetAnnotations()
+		own := annotations["meta.helm.sh/release-name"] == release || annotations["helm.sh/hook"] != ""
+		if own && object.GetKind() == "Secret" {
+			object.SetAnnotations(map[string]string{})
+			object.SetLabels(map[string]string{})
+			return false
+		}
+		return own
 	}
-	switch found, _, _ := unstructured.UnstructuredJSONScheme.Decode(body, nil, nil); found := found.(type) {
+	found, _, _ := unstructured.UnstructuredJSONScheme.Decode(body, nil, nil)
+	switch found := found.(type) {
 	case *unstructured.Unstructured:
-		if isOwn(*found) {
+		if remove(*found) {
 			return http.StatusNotFound, nil
 		}
+		body, _ = found.MarshalJSON()
 	case *unstructured.UnstructuredList:
-		found.Items = slices.DeleteFunc(found.Items, isOwn)
+		found.Items = slices.DeleteFunc(found.Items, remove)
 		body, _ = found.MarshalJSON()
 	}
 	return http.StatusOK, body

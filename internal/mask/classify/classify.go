@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"helm-secrets-diff/internal/kube/manifest"
 	"helm-secrets-diff/internal/mask/scan"
+	"helm-secrets-diff/internal/mask/words"
 	"helm-secrets-diff/internal/report"
 	"helm-secrets-diff/internal/values"
 	"helm-secrets-diff/internal/values/keypath"
@@ -50,8 +52,11 @@ type Classifier struct {
 	texts  map[string]bool
 	shapes map[string]bool
 	// named holds what --mask-from and helmfile know.
-	namedPaths    map[string]bool
-	namedSearch   *scan.Scanner
+	namedPaths  map[string]bool
+	namedSearch *scan.Scanner
+	// decrypted holds the values of the files that helmfile decrypted.
+	decrypted     []string
+	pieces        func() words.Secrets
 	templates     []template
 	masked, shown keyPatterns
 	untraced      bool
@@ -89,6 +94,13 @@ func New(evidence Evidence, compared ...map[string]any) *Classifier {
 			}
 		}
 	}
+	for _, file := range evidence.Decrypted {
+		for _, mark := range file.Marks {
+			c.decrypted = append(c.decrypted, mark.Text)
+		}
+		c.decrypted = append(c.decrypted, Literals(file.Template)...)
+	}
+	c.pieces = sync.OnceValue(func() words.Secrets { return words.NewSecrets(c.decrypted) })
 	if c.blind {
 		return c
 	}
@@ -116,7 +128,7 @@ func (c *Classifier) isMarked(path string, leaf any) bool {
 	}
 	// Small numbers are equal too often by chance.
 	_, isString := leaf.(string)
-	return (isString || len(value) >= 4) && c.namedSearch.Reveals(value)
+	return (isString || len(value) >= 3) && c.namedSearch.Reveals(value)
 }
 
 // stored is one set of values, with what else is known of its side.
@@ -175,7 +187,7 @@ func (c *Classifier) classify(s stored, path string) certainty {
 		return notSecret // Booleans only choose branches.
 	case c.isMarked(path, leaf):
 		return certain
-	case c.untraced && !c.shown.match(path):
+	case (c.untraced || c.mayBeDerived(path, leaf)) && !c.shown.match(path):
 		return presumed
 	case c.plain[values.Mark{Path: keypath.Shape(path), Text: value}]:
 		return notSecret

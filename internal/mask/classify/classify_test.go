@@ -41,6 +41,7 @@ func TestSecrets(t *testing.T) {
 		{"a key with dots", Evidence{ShowKeys: []string{"db"}, MaskKeys: []string{`labels["a.b"]`}}, `labels.a\.b`},
 		{"a slip", Evidence{ShowKeys: []string{"db"}, MaskKeys: []string{"*.Pasword", "notes", "nope.nothing"}}, "db.password note"},
 		{"decrypted out of sight", Evidence{Untraced: true, Supplied: supplying(stored), ShowKeys: []string{"db"}}, `labels.a\.b? note?`},
+		{"cut by helmfile", Evidence{ShowKeys: []string{"db"}, Decrypted: []values.Named{{Marks: []values.Mark{{Path: "pw", Text: "textured9"}}}}}, "note?"},
 		{"a template, by its keys", Evidence{ShowKeys: []string{"db"}, Named: []values.Named{{Template: "{{ if .X }}\nnote: {{ .Y }}\n{{ end }}"}}}, "note"},
 		{"a template, by its text", Evidence{ShowKeys: []string{"db"}, Named: []values.Named{{Template: "{{ .Key }}: db-a"}}}, "db.host"},
 	} {

@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -44,4 +45,18 @@ func Literals(template string) []string {
 		}
 	}
 	return literals
+}
+
+// digest is MD5, SHA-256, SHA-512 or a password hash. SHA-1 is left out, as that
+// is also how a git commit, and so many an image's tag, looks.
+var (
+	digest    = regexp.MustCompile(`^([0-9a-f]{32}|[0-9a-f]{64}|[0-9a-f]{128})$|\$(2[aby]|apr1|argon2\w*)\$`)
+	digestKey = regexp.MustCompile(`(?i)image|digest$|sha$`)
+)
+
+// mayBeDerived reports whether one of helmfile's own templates may have made a
+// value from a secret. We cannot render those with stand-ins.
+func (c *Classifier) mayBeDerived(path string, leaf any) bool {
+	value, _ := leaf.(string)
+	return len(c.decrypted) > 0 && value != "" && (digest.MatchString(value) && !digestKey.MatchString(path) || c.pieces().HasCut(value))
 }

@@ -30,6 +30,7 @@ func TestFields(t *testing.T) {
 		"\"k: é\": {a: 1,\n  b: 2}\nurl: http://x":      "/k: é={a: 1,+1^0 /url=http://x+0^0",
 		"a: 1\r\nb: \"x\u2028y\"\r\nc: 2\r":             "/a=1\r+0^0 /b=\"x\u2028y\"\r+0^0 /c=2\r+0^0",
 		"{\n  \"a\": 1\n}":                              "=+3^0",
+		"? long\n  key\n: |\n  x\n? other\n: y":         "/long key=|+1^0 /other=y+0^0",
 		"a: [":                                          "=+1^0",
 	} {
 		if got := describe(document); got != want {

@@ -42,16 +42,16 @@ func (f *Field) take(lines []string) bool {
 	if strings.Trim(f.Lead, " -?:\t") != "" {
 		return false
 	}
-	f.cutHead()
-	for least := f.quotedLines(lines); len(lines) > least && !f.reaches(lines[len(lines)-1]); {
+	header := f.cutHead(lines)
+	for least := header - 1 + f.quotedLines(lines[header-1:]); len(lines) > least && !f.reaches(lines[len(lines)-1]); {
 		lines = lines[:len(lines)-1]
 	}
 	f.Lines = lines
 	isFlow := f.node.Style&yaml.FlowStyle != 0
-	if len(lines) > 1 && (isFlow || f.isBlockScalar()) {
-		f.Lines, f.Block = lines[:1], lines[1:]
+	if len(lines) > header && (isFlow || f.isBlockScalar()) {
+		f.Lines, f.Block = lines[:header], lines[header:]
 	}
-	for _, line := range f.Lines[1:] {
+	for _, line := range f.Lines[header:] {
 		f.Text = unfold(f.Text, line, f.node.Style)
 	}
 	if len(f.Lines) > 1 && f.Head != "" {
@@ -65,21 +65,30 @@ func (f *Field) take(lines []string) bool {
 
 func (f *Field) isBlockScalar() bool { return f.node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 }
 
-// cutHead moves the key out of Text. However a key is spelled, that takes at
-// least as many bytes as it has.
-func (f *Field) cutHead() {
-	if f.Key == "" {
-		return
+// cutHead moves the key out of Text, and returns how many lines it takes up to
+// its colon. However a key is spelled, that takes at least as many bytes as it has.
+func (f *Field) cutHead(lines []string) int {
+	if lead, isExplicit := strings.CutSuffix(f.Lead, "? "); isExplicit {
+		// A very long key stands alone, after a question mark.
+		f.Lead, f.Head, f.Text = lead, f.Text, ""
+		for i, line := range lines[1:] {
+			if text, isValue := strings.CutPrefix(strings.TrimLeft(line, " "), ":"); isValue {
+				f.Head, f.Text = f.Head+": ", strings.TrimLeft(text, " ")
+				return i + 2
+			}
+			f.Head += " " + strings.TrimSpace(line)
+		}
+		f.Head += ":"
+		return len(lines)
 	}
-	for at := len(f.Key); at < len(f.Text); at++ {
+	for at := len(f.Key); f.Key != "" && at < len(f.Text); at++ {
 		rest := strings.TrimLeft(f.Text[at+1:], " \t")
 		if f.Text[at] == ':' && (len(rest) < len(f.Text[at+1:]) || strings.TrimSpace(rest) == "") {
 			f.Head, f.Text = strings.TrimSuffix(f.Text, rest), rest
-			return
+			break
 		}
 	}
-	// A very long key stands alone, after a question mark.
-	f.Head, f.Text = f.Text+" ", ""
+	return 1
 }
 
 // reaches reports whether the field's value goes on as far as line.

@@ -109,7 +109,7 @@ func (f *Field) Counterparts(real *layout.Field, secrets map[string]string) []*F
 		own[j] = markOf(child.Sample, real.IsList)
 		switch {
 		case !real.IsList && !child.Head.IsPublic():
-			own[j] = strings.Trim(filled(child.Head, secrets), `"': `)
+			own[j] = strings.Trim(Filled(child.Head, secrets), `"': `)
 		case real.IsList && child.identifying().HasHoles():
 			// A secret may equal a plain item, and must not take its place.
 			own[j] = "\x01" + strconv.Itoa(j)

@@ -1,6 +1,7 @@
 package outline
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,7 +22,7 @@ const (
 
 // merge returns what two spellings of one text share.
 func (b builder) merge(first, second string) Pattern {
-	x, y := b.Abstract(0, first), b.Abstract(1, second)
+	x, y := b.AbstractBoth(first, second)
 	if x == y {
 		return b.Spans(x)
 	}
@@ -40,9 +41,31 @@ func (b builder) merge(first, second string) Pattern {
 	}
 	suffix := ""
 	if at := strings.IndexAny(x[len(x)-end:], closers); at >= 0 {
-		suffix = x[len(x)-end+at:]
+		// An escaped quote keeps its backslash.
+		suffix = x[len(x)-end+len(strings.TrimRight(x[len(x)-end:][:at], `\`)):]
 	}
-	return slices.Concat(b.Spans(prefix), Pattern{{Origin: report.Derived}}, b.Spans(suffix))
+	return b.between(prefix, x[len(prefix):len(x)-len(suffix)], y[len(prefix):len(y)-len(suffix)], suffix)
+}
+
+// segment is a word between punctuation, with its base64 padding.
+var segment = regexp.MustCompile(`[^\\` + regexp.QuoteMeta(openers+closers) + `]+=*`)
+
+// between keeps the public text that lies between two derived values, if both
+// spellings have the same punctuation.
+func (b builder) between(prefix, x, y, suffix string) Pattern {
+	hole := Pattern{{Origin: report.Derived}}
+	xs, ys := segment.FindAllStringIndex(x, -1), segment.FindAllString(y, -1)
+	if len(xs) < 2 || segment.ReplaceAllString(x, "w") != segment.ReplaceAllString(y, "w") {
+		return slices.Concat(b.Spans(prefix), hole, b.Spans(suffix))
+	}
+	var pattern Pattern
+	public, done := prefix, 0
+	for i, at := range xs {
+		if x[at[0]:at[1]] != ys[i] {
+			pattern, public, done = slices.Concat(pattern, b.Spans(public+x[done:at[0]]), hole), "", at[1]
+		}
+	}
+	return append(pattern, b.Spans(public+x[done:]+suffix)...)
 }
 
 // random hides a value whole: two renders in one hour share most of a timestamp.
@@ -103,10 +126,11 @@ func Fits(p Pattern, real string) bool {
 
 // Spells reports whether putting the secrets into the pattern gives real.
 func Spells(p Pattern, real string, secrets map[string]string) bool {
-	return !p.Has(report.Derived, report.Random) && unquoted(filled(p, secrets)) == unquoted(real)
+	return !p.Has(report.Derived, report.Random) && unquoted(Filled(p, secrets)) == unquoted(real)
 }
 
-func filled(p Pattern, secrets map[string]string) string {
+// Filled returns the pattern with the secrets in their holes.
+func Filled(p Pattern, secrets map[string]string) string {
 	var b strings.Builder
 	for _, span := range p {
 		if span.Origin == report.Secret {

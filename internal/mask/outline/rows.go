@@ -136,7 +136,7 @@ func extent(hole Pattern, later []Pattern, real []string, secrets map[string]str
 		return 0, 0
 	}
 	real = real[skipped:]
-	whole := filled(hole, secrets)
+	whole := Filled(hole, secrets)
 	for _, n := range []int{strings.Count(whole, "\n") + 1, strings.Count(strings.TrimRight(whole, "\n"), "\n") + 1} {
 		if n <= len(real) && Spells(hole, strings.Join(real[:n], "\n"), secrets) {
 			return skipped, n

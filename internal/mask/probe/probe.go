@@ -22,8 +22,8 @@ type Subject struct {
 	Sources []string
 	// Confidential is set if the release has, or had, any secret.
 	Confidential bool
-	// InChart reports whether a text is one of the chart's own words.
-	InChart func(string) bool
+	// Enum returns the values that the chart lists beside one, if it names that one.
+	Enum func(string) []string
 }
 
 // Probe holds a snapshot's renders with stand-ins.
@@ -46,9 +46,9 @@ func Needless(objects *Objects) *Probe {
 // Run returns nil if no chart renders without the secrets.
 func (s Subject) Run(renderers []plan.Renderer) *Probe {
 	for _, r := range renderers {
-		found := s.try(r, s.standIns(all(token), false))
+		found := s.try(r, s.standIns(tokens, false))
 		if found == nil && r.LooksUp {
-			found = s.try(r, s.standIns(all(token), true))
+			found = s.try(r, s.standIns(tokens, true))
 		}
 		if found == nil && len(s.Secrets) > 0 {
 			found = s.retry(r)
@@ -97,7 +97,7 @@ func (s Subject) try(r plan.Renderer, standIns *StandIns) *Probe {
 // Errors returns the messages with which the chart fails under both families
 // of stand-ins. standIns is nil if either renders.
 func (s Subject) Errors(r plan.Renderer) (standIns *StandIns, messages [2]string) {
-	standIns = s.standIns(all(token), false)
+	standIns = s.standIns(tokens, false)
 	for i, v := range variants {
 		_, err := r.Render(plan.Variation{Values: standIns.values[i], Lookup: standIns.lookup(v), Forget: i == 1 && s.Confidential})
 		failure, failed := errors.AsType[render.Error](err)

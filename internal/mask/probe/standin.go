@@ -40,7 +40,7 @@ var variants = [2]*variant{
 }
 
 func newVariant(block, digits string, blocks int, numbers [4]int, shift int) *variant {
-	pattern := regexp.MustCompile(fmt.Sprintf(`(?:%s[%s]){%d}|\d+`, block, digits, blocks))
+	pattern := regexp.MustCompile(fmt.Sprintf(`(?:%s[%s]){%d}`, block, digits, blocks))
 	return &variant{block, digits, blocks, numbers, shift, pattern}
 }
 
@@ -88,11 +88,19 @@ func (v *variant) reshape(text string) string {
 }
 
 // treatment says what takes a secret's place.
-type treatment int
+type treatment struct {
+	method method
+	// choices are the two values that are chosen.
+	choices [2]string
+}
+
+type method int
 
 const (
 	// token is a stand-in that depends on the secret's path alone.
-	token treatment = iota
+	token method = iota
+	// chosen is two members of the enum that the secret must be in.
+	chosen
 	// reshaped has the secret's own length and punctuation.
 	reshaped
 	// omitted leaves the chart's default.
@@ -129,20 +137,26 @@ func (s Subject) standIns(treat func(path string) treatment, keepPEM bool) *Stan
 	for i, v := range variants {
 		out.values[i] = keypath.Replace(s.Values, func(path string, leaf any) (any, bool) {
 			text, isSecret := s.Secrets[path]
-			switch {
-			case !isSecret || treat(path) == untouched:
+			if !isSecret {
 				return leaf, true
-			case treat(path) == omitted:
+			}
+			how := treat(path)
+			switch how.method {
+			case untouched:
+				return leaf, true
+			case chosen:
+				return how.choices[i], true
+			case omitted:
 				out.Omitted[text] = true
 				return nil, false
 			}
-			return out.replace(v, treat(path), indexes[path], ordinals[path], leaf), true
+			return out.replace(v, how.method, indexes[path], ordinals[path], leaf), true
 		})
 	}
 	return out
 }
 
-func (s *StandIns) replace(v *variant, how treatment, index, ordinal int, leaf any) any {
+func (s *StandIns) replace(v *variant, how method, index, ordinal int, leaf any) any {
 	text := tree.Text(leaf)
 	_, isString := leaf.(string)
 	standIn := v.reshape(text)
@@ -185,25 +199,50 @@ func (s *StandIns) lookup(v *variant) func(string) string {
 	}
 }
 
-// Abstract replaces the tokens in text with placeholders, which are the same
-// for both variants.
+// Abstract replaces one family's tokens in text with placeholders, which are
+// the same for both families.
 func (s *StandIns) Abstract(family int, text string) string {
-	if len(s.paths) == 0 {
+	v := variants[family]
+	if len(s.paths) == 0 || !strings.Contains(text, v.block) {
 		return text
 	}
-	v := variants[family]
-	return v.token.ReplaceAllStringFunc(text, func(found string) string {
-		index, isNumber := s.numbers[v][found]
-		if !isNumber && found[0] <= '9' {
-			return found
-		} else if !isNumber {
-			index = v.index(found)
+	return v.token.ReplaceAllStringFunc(text, func(found string) string { return s.placeholder(v.index(found), found) })
+}
+
+var number = regexp.MustCompile(`\d+`)
+
+// AbstractBoth does the same for two spellings of one text, and for their
+// numbers too. A number is a stand-in only where the two differ: a public 2 is not.
+func (s *StandIns) AbstractBoth(first, second string) (string, string) {
+	first, second = s.Abstract(0, first), s.Abstract(1, second)
+	if first == second || len(s.numbers[variants[0]]) == 0 {
+		return first, second
+	}
+	found := [2][]string{number.FindAllString(first, -1), number.FindAllString(second, -1)}
+	if len(found[0]) != len(found[1]) {
+		return first, second
+	}
+	for i := range found[0] {
+		index, inFirst := s.numbers[variants[0]][found[0][i]]
+		if other, inSecond := s.numbers[variants[1]][found[1][i]]; inFirst && inSecond && index == other {
+			found[0][i], found[1][i] = s.placeholder(index, found[0][i]), s.placeholder(index, found[1][i])
 		}
-		if index < 0 || index >= min(len(s.paths), placeholders) {
-			return found
-		}
-		return string(rune(firstPlaceholder + index))
-	})
+	}
+	replace := func(text string, with []string) string {
+		return number.ReplaceAllStringFunc(text, func(string) string {
+			next := with[0]
+			with = with[1:]
+			return next
+		})
+	}
+	return replace(first, found[0]), replace(second, found[1])
+}
+
+func (s *StandIns) placeholder(index int, otherwise string) string {
+	if index < 0 || index >= min(len(s.paths), placeholders) {
+		return otherwise
+	}
+	return string(rune(firstPlaceholder + index))
 }
 
 // Spans turns abstracted text back into public text and secrets.

@@ -117,6 +117,20 @@ func isWordByte(c byte) bool {
 	return c >= utf8.RuneSelf || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))
 }
 
+// HasCut reports whether a whole value was cut out of a secret, through one of its words.
+func (s Secrets) HasCut(value string) bool {
+	value = strings.ToLower(value)
+	if len(value) < shortestWhole {
+		return false
+	}
+	text := s.index.Bytes()
+	return slices.ContainsFunc(s.index.Lookup([]byte(value), shortestPart), func(at int) bool {
+		before, after := text[at-1], text[at+len(value)]
+		isEnd := before == edge[0] || after == edge[0]
+		return (isEnd || len(value) >= shortestPart) && (isWordByte(before) || isWordByte(after))
+	})
+}
+
 // HasPiece reports whether a value is, or holds, a secret or a piece of one.
 func (s Secrets) HasPiece(value string) bool {
 	value = strings.ToLower(strings.TrimSpace(value))
