@@ -22,7 +22,8 @@ masking:
 
 # The concurrent packages, then whole commands, under the race detector.
 race: tools
-	. scripts/goenv.sh && CGO_ENABLED=1 go test -race ./internal/exit/supervise ./internal/support/parallel ./internal/mask ./internal/compat/helmwrapper
+	. scripts/goenv.sh && CGO_ENABLED=1 go test -race ./internal/exit/supervise ./internal/support/parallel ./internal/compat/helmwrapper
+	. scripts/goenv.sh && CGO_ENABLED=1 go test -race ./internal/mask -cases 60
 	. scripts/goenv.sh && E2E_RACE=1 go test -count=1 -parallel 3 ./internal/e2e -run 'TestScripts/helm4/^(drift|engine|masking|validation)$$'
 
 lint:

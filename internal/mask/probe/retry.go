@@ -15,7 +15,7 @@ import (
 // maxTrials bounds the renders that are spent on finding those secrets.
 const maxTrials = 40
 
-func tokens(string) treatment { return treatment{} }
+func tokens(string) treatment { return treatment{method: token} }
 
 // trials renders with some secrets treated and the rest real. Only whether
 // that works is kept.
@@ -59,7 +59,7 @@ func (s Subject) retry(r plan.Renderer) *Probe {
 
 // settle finds a treatment for each of paths, by halving those that tokens fail for.
 func (t *trials) settle(paths []string) bool {
-	if len(paths) == 0 || t.renders(paths, treatment{}) {
+	if len(paths) == 0 || t.renders(paths, treatment{method: token}) {
 		return true
 	}
 	if half := len(paths) / 2; half > 0 && t.left > 0 {

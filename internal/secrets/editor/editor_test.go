@@ -5,7 +5,6 @@ package editor
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"helm-secrets-diff/internal/exit"
 	"helm-secrets-diff/internal/secrets"
 )
 
@@ -39,7 +39,7 @@ func (p prefixed) Open(context.Context, *secrets.Key) (*secrets.Plain, error) {
 
 func (prefixed) Seal(content []byte) ([]byte, error) {
 	if string(content) == "invalid" {
-		return nil, errors.New("cannot seal")
+		return nil, exit.Values.Errorf("cannot seal")
 	}
 	return append([]byte("sealed "), content...), nil
 }
