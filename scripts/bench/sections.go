@@ -108,21 +108,26 @@ func (b *bench) scale() {
 		}
 	}
 	tenfold("objects, all changed", 200, objects("--set a=2,prefix=a"))
-	tenfold("secrets, all rotated", 1000, func(release string, n int) string {
-		b.emptyChart(release)
-		b.write(release+"/templates/all.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }}}\n"+
-			"data:\n{{- range $key, $value := .Values }}\n  {{ $key }}: {{ $value | quote }}\n{{- end }}\n")
-		for _, name := range []string{"old", "new"} {
-			var content strings.Builder
-			for i := range n {
-				fmt.Fprintf(&content, "key%d: %s-secret-%[1]d\n", i, name)
+	secrets := func(check string) func(string, int) string {
+		return func(release string, n int) string {
+			b.emptyChart(release)
+			b.write(release+"/templates/all.yaml", check+"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }}}\n"+
+				"data:\n{{- range $key, $value := .Values }}\n  {{ $key }}: {{ $value | quote }}\n{{- end }}\n")
+			for _, name := range []string{"old", "new"} {
+				var content strings.Builder
+				content.WriteString("mode: turbo\n")
+				for i := range n {
+					fmt.Fprintf(&content, "key%d: %s-secret-%[1]d\n", i, name)
+				}
+				b.write(release+name+".yaml", content.String())
+				b.shell("sops encrypt -i " + release + name + ".yaml")
 			}
-			b.write(release+name+".yaml", content.String())
-			b.shell("sops encrypt -i " + release + name + ".yaml")
+			b.shell(fmt.Sprintf("helm-sops install %s ./%[1]s -f %[1]sold.yaml", release))
+			return fmt.Sprintf("%s ./%[1]s -f %[1]snew.yaml", release)
 		}
-		b.shell(fmt.Sprintf("helm-sops install %s ./%[1]s -f %[1]sold.yaml", release))
-		return fmt.Sprintf("%s ./%[1]s -f %[1]snew.yaml", release)
-	})
+	}
+	tenfold("secrets, all rotated", 1000, secrets(""))
+	tenfold("secrets, one checked against an enum", 1000, secrets(`{{ if not (has .Values.mode (list "slow" "turbo")) }}{{ fail "unknown mode" }}{{ end }}`+"\n"))
 	tenfold("renames", 20, objects("--set a=1,prefix=b --find-renames 0.5"))
 
 	b.fresh()
