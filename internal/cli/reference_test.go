@@ -124,7 +124,7 @@ func TestVersionsAgree(t *testing.T) {
 		t.Errorf("plugin.yaml is not at %s", Version)
 	}
 	if minor := strings.Split(render.OfflineKubeVersion, ".")[1]; !strings.Contains(read(t, "go.mod"), "k8s.io/client-go v0."+minor+".") {
-		t.Errorf("engine.OfflineKubeVersion is not client-go's")
+		t.Errorf("render.OfflineKubeVersion is not client-go's")
 	}
 }
 

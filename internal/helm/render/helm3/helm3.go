@@ -22,10 +22,10 @@ import (
 	"helm-secrets-diff/internal/values/tree"
 )
 
-// Engine implements engine.Engine.
+// Engine implements render.Engine.
 type Engine struct{}
 
-// Major implements engine.Engine.
+// Major implements render.Engine.
 func (Engine) Major() int { return 3 }
 
 // Syntax reads only the first document of a values file.
@@ -46,12 +46,12 @@ func (Engine) Syntax() values.Syntax {
 	}
 }
 
-// PostRenderer implements engine.Engine.
+// PostRenderer implements render.Engine.
 func (Engine) PostRenderer(name string, args []string) (render.PostRenderer, error) {
 	return postrender.NewExec(name, args...)
 }
 
-// Load implements engine.Engine.
+// Load implements render.Engine.
 func (Engine) Load(location charts.Location) (render.Chart, error) {
 	var c *chart.Chart
 	var err error
@@ -72,7 +72,7 @@ func (Engine) Load(location charts.Location) (render.Chart, error) {
 	return loaded{c}, nil
 }
 
-// Restore implements engine.Engine.
+// Restore implements render.Engine.
 func (Engine) Restore(stored *releases.Chart, donor render.Chart) (render.Chart, error) {
 	c, err := fromStored(stored)
 	if err != nil {
