@@ -124,10 +124,7 @@ func (m *masker) body(object *manifest.Object) []line {
 	}
 	var lines []line
 	if m.isUntouched(object) {
-		lines = m.verbatim(object)
-		for i := range lines {
-			lines[i].Spans = m.known.Scrub(lines[i].Spans)
-		}
+		lines = m.scrubbed(m.verbatim(object))
 	} else {
 		lines = m.lines(object, m.bodyView(object.Form))
 	}

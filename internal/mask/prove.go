@@ -24,7 +24,11 @@ type subject struct {
 
 // lines masks what see picks from an object.
 func (m *masker) lines(object *manifest.Object, see view) []line {
-	lines := m.walk(subject{object, m.sideOf(object), see}).lines
+	return m.scrubbed(m.walk(subject{object, m.sideOf(object), see}).lines)
+}
+
+// scrubbed applies the backstop to lines, in place.
+func (m *masker) scrubbed(lines []line) []line {
 	for i := range lines {
 		lines[i].Spans = m.known.Scrub(lines[i].Spans)
 	}
@@ -161,11 +165,15 @@ func dependsOnSecrets(s subject, own *outline.Field) func(claim) bool {
 func (m *masker) foreignRows(s subject) func(claim) bool {
 	rendered := sync.OnceValue(func() map[string]bool {
 		p := s.side.probe()
-		if p == nil || p.Real().Counterpart(s.Object, s.side.ids) == nil {
+		if p == nil {
+			return nil
+		}
+		again := p.Real().Counterpart(s.Object, s.side.ids)
+		if again == nil {
 			return nil
 		}
 		rows := map[string]bool{}
-		for field := range s.see(p.Real().Counterpart(s.Object, s.side.ids)).All {
+		for field := range s.see(again).All {
 			for _, row := range slices.Concat(field.Above, field.Block, strings.Split(field.Value, "\n")) {
 				rows[strings.TrimSpace(row)] = true
 			}

@@ -23,8 +23,9 @@ func (m *masker) wordsOf(s *side) words.Set {
 	set.AddValues(s.values, func(path string) bool { return trusted && s.ByPath[path] == "" })
 	// After --reuse-values, a default that the user overrides was the user's too.
 	set.AddValues(chart.Defaults, func(path string) bool { return s.leaves()[path] == nil })
+	preRendered := m.hasSecretsAsText(s)
 	for file := range chart.Texts {
-		if !m.hasSecretsAsText(s) || file.Name == render.DefaultsName || file.Name == "Chart.yaml" {
+		if !preRendered || file.Name == render.DefaultsName || file.Name == "Chart.yaml" {
 			set.Add(string(file.Data))
 		}
 	}
@@ -82,10 +83,11 @@ func (m *masker) literalsOf(s *side) map[string]bool {
 		return literals
 	}
 	for file := range s.Chart().Texts {
+		if file.Name == render.DefaultsName {
+			continue
+		}
 		for text := range strings.Lines(string(file.Data)) {
-			if file.Name != render.DefaultsName {
-				literals[strings.Trim(text, "- \t\r\n")] = true
-			}
+			literals[strings.Trim(text, "- \t\r\n")] = true
 		}
 	}
 	return literals

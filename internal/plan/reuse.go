@@ -40,8 +40,7 @@ func foreignDefaults(defaults map[string]any, survey *render.Survey) map[string]
 }
 
 // inheritedValues returns the stored chart's defaults that a user supplied to an
-// earlier revision, and that record's own values no longer cover. next is the
-// chart that would replace record's, or nil.
+// earlier revision. next is the chart that would replace record's, or nil.
 func inheritedValues(ctx context.Context, record *releases.Record, next *renderer) map[string]any {
 	stored, err := record.Chart()
 	if err != nil || record.Revision == 1 || next != nil && hasDefaultsOf(next.survey, stored) {

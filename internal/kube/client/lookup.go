@@ -166,13 +166,16 @@ func mapPayloads(body []byte, change func(string) string) []byte {
 	return body
 }
 
+// ReleaseNameAnnotation is how Helm says which release an object belongs to.
+const ReleaseNameAnnotation = "meta.helm.sh/release-name"
+
 // withoutRelease takes a release's objects out of a reply. Its Secrets stay, as
 // charts insist on finding them, but without their labels and annotations.
 func withoutRelease(body []byte, release string) (status int, rest []byte) {
 	remove := func(object unstructured.Unstructured) bool {
 		// Helm does not say which release a hook belongs to.
 		annotations := object.GetAnnotations()
-		own := annotations["meta.helm.sh/release-name"] == release || annotations["helm.sh/hook"] != ""
+		own := annotations[ReleaseNameAnnotation] == release || annotations["helm.sh/hook"] != ""
 		if own && object.GetKind() == "Secret" {
 			object.SetAnnotations(map[string]string{})
 			object.SetLabels(map[string]string{})

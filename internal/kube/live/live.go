@@ -29,7 +29,7 @@ import (
 // What Helm adds to every object that it owns.
 const (
 	ManagedByLabel      = "app.kubernetes.io/managed-by"
-	nameAnnotation      = "meta.helm.sh/release-name"
+	nameAnnotation      = client.ReleaseNameAnnotation
 	namespaceAnnotation = "meta.helm.sh/release-namespace"
 	HelmManager         = "helm"
 )
